@@ -34,11 +34,7 @@ inline void save_and_list(const std::vector<Graph>& graphs, const CaptureArgumen
   if (arguments.overwrite == Overwrite::yes && !graphs.empty())
     remove_later_graphs(arguments.output, graphs.size());
   for (const Graph& graph : graphs) {
-    const GraphSummary summary{.device = device_of(graph),
-                               .calls = graph.calls,
-                               .operators = operator_counts(graph),
-                               .breaks = graph.breaks,
-                               .dynamic_sizes = describe_dynamic_sizes(graph)};
+    const GraphSummary summary = summary_of(graph);
     std::cout << printable((arguments.output / (graph.name + ".json")).string()) << ": "
               << headline(summary) << '\n';
     for (const std::string& line : graph_facts(summary))

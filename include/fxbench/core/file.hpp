@@ -29,6 +29,12 @@ inline InputError file_error(const char* verb, const std::filesystem::path& path
   return InputError{std::string("cannot ") + verb + ' ' + path.string() + ": " + cause};
 }
 
+/// False if either is missing.
+inline bool is_same_file(const std::filesystem::path& a, const std::filesystem::path& b) {
+  std::error_code missing;
+  return std::filesystem::equivalent(a, b, missing);
+}
+
 inline std::string read_file(const std::filesystem::path& path) {
   const File file(std::fopen(path.c_str(), "rbe"));
   if (!file) throw file_error("read", path);

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include <fxbench/core/environment.hpp>
+#include <fxbench/core/lazy.hpp>
 #include <fxbench/core/measurement.hpp>
 #include <fxbench/core/result.hpp>
 #include <fxbench/core/verdict.hpp>
@@ -140,6 +141,18 @@ struct Report {
 };
 
 namespace detail {
+
+/// What the graph itself says. Its hashes and its files are for the report to add.
+FXBENCH_LAZY GraphSummary summary_of(const Graph& graph) {
+  return {.name = graph.name,
+          .parent = graph.parent,
+          .split_reason = graph.split_reason,
+          .device = device_of(graph),
+          .calls = graph.calls,
+          .operators = operator_counts(graph),
+          .breaks = graph.breaks,
+          .dynamic_sizes = describe_dynamic_sizes(graph)};
+}
 
 inline void add_other_file(GraphSummary& graph, const std::string& file) {
   std::vector<std::string>& files = graph.other_files;

@@ -87,19 +87,12 @@ FXBENCH_LAZY std::vector<GraphSummary> deal_out(std::vector<Graph>& graphs,
     const auto [place, is_first] =
         firsts.try_emplace(hash + contents, graph.name, std::ssize(firsts));
     if (place->second.second % count != index) continue;
-    summaries.push_back({.name = graph.name,
-                         .hash = hash,
-                         .same_as = is_first ? "" : place->second.first,
-                         .file = options.output.empty() ? "" : graph_file(graph),
-                         .parent = graph.parent,
-                         .split_reason = graph.split_reason,
-                         .device = device_of(graph),
-                         .calls = graph.calls,
-                         .operators = operator_counts(graph),
-                         .breaks = graph.breaks,
-                         .contents = contents,
-                         .dynamic_sizes = describe_dynamic_sizes(graph)});
-    if (gets_pytest_file(graph, options)) summaries.back().other_files = {pytest_file(graph)};
+    GraphSummary& summary = summaries.emplace_back(summary_of(graph));
+    summary.hash = hash;
+    summary.contents = contents;
+    if (!is_first) summary.same_as = place->second.first;
+    if (!options.output.empty()) summary.file = graph_file(graph);
+    if (gets_pytest_file(graph, options)) summary.other_files = {pytest_file(graph)};
     mine.push_back(std::move(graph));
   }
   graphs = std::move(mine);

@@ -20,6 +20,7 @@
 #include <fxbench/report/host_probe.hpp>
 #include <fxbench/spec/contender.hpp>
 #include <fxbench/spec/shared_inputs.hpp>
+#include <fxbench/spec/thunder.hpp>
 #include <fxbench/timer/peak_bytes.hpp>
 
 namespace fxbench::detail {
@@ -83,10 +84,10 @@ class Workbench {
     if (std::any_of(specs_.begin(), specs_.end(), [](auto& spec) { return spec.caches_on_disk; })) {
       scope.exec("import torch._inductor.compile_fx");
     }
-    for (const AnySpec& spec : specs_) {
-      if (!spec.source || spec.source->call.find("_thunder(") == std::string::npos) continue;
-      attempt([&] { scope.exec("import thunder.dynamo"); });  // The spec reports any failure.
-    }
+    const auto calls_thunder = [](const AnySpec& spec) {
+      return spec.source && spec.source->call.find("_thunder(") != std::string::npos;
+    };
+    if (std::any_of(specs_.begin(), specs_.end(), calls_thunder)) try_importing_thunder();
   }
 
   FXBENCH_LAZY [[nodiscard]] const Machine& machine() const { return machine_; }
@@ -100,7 +101,10 @@ class Workbench {
     held.share = storage_bytes(graph) * copies > machine_.memory_for(graph) / 2;
     Loaded loaded;
     const auto problem = attempt([&] {
-      if (check) held.reference.emplace(held.program());
+      if (!check) return;
+      const Program program = held.program();
+      if (held.shared) held.shared->watch();
+      held.reference.emplace(program);
       if (held.shared) held.shared->allow_changes_so_far();
     });
     if (problem && problem->status == Status::skipped) {

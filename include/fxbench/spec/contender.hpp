@@ -46,6 +46,7 @@ FXBENCH_LAZY void check_contender(Contender& contender, Reference& reference,
   build.has_backward = reference.has_backward();
   if (build.forward_problem) return;
   Phase running = Phase::forward;
+  std::optional<Mismatch> mismatch;
   const auto judge = [&] {
     running = Phase::forward;
     const Judgement judgement =
@@ -54,7 +55,7 @@ FXBENCH_LAZY void check_contender(Contender& contender, Reference& reference,
                           running = phase;
                           if (entering) entering(phase);
                         });
-    build.mismatch = judgement.mismatch;
+    mismatch = judgement.mismatch;
     build.checked = judgement.checked;
     build.notes.insert(build.notes.end(), judgement.notes.begin(), judgement.notes.end());
   };
@@ -64,10 +65,10 @@ FXBENCH_LAZY void check_contender(Contender& contender, Reference& reference,
     // After a device-side assert, only another process can check forward.
     if (!cuda::context_is_broken()) build.forward_problem = attempt(judge);
   }
-  if (!build.mismatch && build.has_backward && !own_backward) {
-    build.mismatch = {"its outputs have no gradient, and eager's have", Group::gradient};
+  if (!mismatch && build.has_backward && !own_backward) {
+    mismatch = {"its outputs have no gradient, and eager's have", Group::gradient};
   }
-  if (build.mismatch) build.set_mismatch(*build.mismatch);
+  if (mismatch) build.set_mismatch(*mismatch);
 }
 
 }  // namespace fxbench::detail

@@ -26,17 +26,6 @@ constexpr auto enum_names(Level /*unused*/) {
 
 namespace detail {
 
-FXBENCH_LAZY bool thunder_imports() {
-  try {
-    python::Namespace().exec(
-        "import warnings\nwith warnings.catch_warnings():\n"
-        "    warnings.simplefilter('ignore')\n    import thunder.dynamo");
-    return true;
-  } catch (const PythonError&) {
-    return false;
-  }
-}
-
 /// Evaluates a call of a function in thunder_levels.py, in the graph's ambient state.
 FXBENCH_LAZY Json ask_thunder(const Graph& graph, const std::string& call) {
   const auto scope = python::load(graph);
@@ -106,7 +95,7 @@ FXBENCH_LAZY std::vector<Graph> fusion_regions(const Graph& graph,
 FXBENCH_LAZY std::vector<Graph> at_level(const Graph& graph, Level level) {
   if (level == Level::graph) return {graph};
   if (level == Level::fusion) return fusion_regions(graph);
-  if (level == Level::segment && detail::thunder_imports()) {
+  if (level == Level::segment && detail::try_importing_thunder()) {
     return detail::thunder_segments(graph);
   }
   return slice_by_module(graph, observe(graph));

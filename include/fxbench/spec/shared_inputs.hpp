@@ -41,32 +41,36 @@ FXBENCH_LAZY std::size_t checksum(const at::Tensor& tensor) {
 /// Comparing with eager's inputs shows nothing when they are the same tensors, so checksums do.
 class SharedInputs {
  public:
-  FXBENCH_LAZY explicit SharedInputs(const Graph& graph) : program_(graph) {
-    for (const at::Tensor& input : program_.inputs()) sums_.emplace_back(checksum(input));
-  }
+  FXBENCH_LAZY explicit SharedInputs(const Graph& graph) : program_(graph) {}
 
   [[nodiscard]] const Program& program() const { return program_; }
 
+  /// Call it before anything has run. Until then, no write is noticed.
+  FXBENCH_LAZY void watch() {
+    for (const at::Tensor& input : program_.inputs()) sums_.emplace_back(checksum(input));
+  }
+
   /// Call it once eager has run. A spec may write to whatever eager does.
   FXBENCH_LAZY void allow_changes_so_far() {
-    while (const auto input = first_changed()) sums_[*input].reset();
+    for (const std::size_t input : changed()) sums_[input].reset();
   }
 
   /// After a mismatch, the inputs are of no more use.
   FXBENCH_LAZY [[nodiscard]] std::optional<Mismatch> find_overwritten() const {
-    const auto input = first_changed();
-    if (!input) return std::nullopt;
-    return Mismatch{"input " + std::to_string(*input) + " differs from eager: it was written to",
-                    Group::input, static_cast<std::int64_t>(*input)};
+    const std::vector<std::size_t> inputs = changed();
+    if (inputs.empty()) return std::nullopt;
+    return Mismatch{"input " + std::to_string(inputs[0]) + " differs from eager: it was written to",
+                    Group::input, static_cast<std::int64_t>(inputs[0])};
   }
 
  private:
-  FXBENCH_LAZY [[nodiscard]] std::optional<std::size_t> first_changed() const {
+  FXBENCH_LAZY [[nodiscard]] std::vector<std::size_t> changed() const {
     program_.restore();
+    std::vector<std::size_t> inputs;
     for (std::size_t i = 0; i < sums_.size(); ++i) {
-      if (sums_[i] && *sums_[i] != checksum(program_.inputs()[i])) return i;
+      if (sums_[i] && *sums_[i] != checksum(program_.inputs()[i])) inputs.push_back(i);
     }
-    return std::nullopt;
+    return inputs;
   }
 
   Program program_;

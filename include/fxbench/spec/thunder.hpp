@@ -6,6 +6,7 @@
 #include <vector>
 
 #include <fxbench/core/error.hpp>
+#include <fxbench/core/lazy.hpp>
 #include <fxbench/core/source.hpp>
 #include <fxbench/core/text.hpp>
 #include <fxbench/python/capture.hpp>
@@ -24,6 +25,18 @@ inline Source thunder_source() {
   return source.include(embedded_source(
 #include <fxbench/spec/thunder.py>
       ));
+}
+
+/// Whether Thunder could be imported. The spec says why not.
+FXBENCH_LAZY bool try_importing_thunder() {
+  const python::Namespace scope;
+  scope.define(replay_source().include(thunder_source()));
+  try {
+    scope.exec("import_thunder()");
+    return true;
+  } catch (const Skipped&) {
+    return false;
+  }
 }
 
 /// The names in "a+b", each an identifier or a dotted path.

@@ -8,7 +8,6 @@
 #include <filesystem>
 #include <iostream>
 #include <string>
-#include <system_error>
 #include <vector>
 
 #include <fxbench/core/error.hpp>
@@ -124,8 +123,7 @@ class Command {
     }
     // So that `--combine rank*.json`, with OUT forgotten, does not destroy the last rank.
     const auto is_output = [&](const std::string& input) {
-      std::error_code absent;
-      return std::filesystem::equivalent(input, combine_.back(), absent);
+      return fxbench::detail::is_same_file(input, combine_.back());
     };
     if (combine_.size() > 2 && std::none_of(combine_.begin(), combine_.end() - 1, is_output) &&
         is_other_trace(combine_.back())) {
@@ -135,8 +133,7 @@ class Command {
     // `--html TRACE` is an easy slip, and must not cost the user a trace.
     const std::string extension = lower_case(std::filesystem::path(html_).extension().string());
     const auto is_page = [&](const Words& words, std::size_t i) {
-      std::error_code absent;
-      return i < words.size() && std::filesystem::equivalent(words[i], html_, absent);
+      return i < words.size() && fxbench::detail::is_same_file(words[i], html_);
     };
     if (extension == ".json" || extension == ".gz" || is_page(analysis_, 0) || is_page(diff_, 0) ||
         is_page(diff_, 2)) {

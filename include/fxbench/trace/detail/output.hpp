@@ -71,8 +71,7 @@ class Output {
 /// Damaged parts are not copied, so writing over such an input would lose them for good.
 inline void refuse_to_replace(const std::filesystem::path& damaged,
                               const std::filesystem::path& output) {
-  std::error_code missing;
-  if (std::filesystem::equivalent(damaged, output, missing)) {
+  if (fxbench::detail::is_same_file(damaged, output)) {
     throw InputError(damaged.string() + " is damaged, so it is kept: choose another output file");
   }
 }
