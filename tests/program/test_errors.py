@@ -52,11 +52,12 @@ def damaged(change):
     [
         (SAMPLE.read_text()[:300], "not valid JSON"),
         (damaged(lambda g: g.update(format=2)), "it has format 2"),
+        (damaged(lambda g: g.update(format=2, nodes=["of a new form"])), "it has format 2"),
         (damaged(lambda g: g["nodes"][1].pop("kind")), "nodes[1].kind is missing"),
         (damaged(lambda g: g["nodes"][-2].update(target="print('x')")), "is not"),
         (damaged(lambda g: g["storages"][0].update(bytes=4)), "past the end of its storage"),
     ],
-    ids=["cut", "newer", "key", "code", "storage"],
+    ids=["cut", "newer", "newer nodes", "key", "code", "storage"],
 )
 def test_a_damaged_graph_is_named(tmp_path, text, words):
     (tmp_path / "graph0.json").write_text(text)

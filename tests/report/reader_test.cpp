@@ -60,3 +60,25 @@ TEST_CASE("a damaged graph is refused, or loads and prints") {
 TEST_CASE("a damaged report is refused, or loads and prints") {
   check_damage(random_report, try_report);
 }
+
+TEST_CASE("the parser agrees with nlohmann's, and leaves out only the items that are taken") {
+  using fxbench::detail::Json;
+  using fxbench::detail::parse_json;
+  const std::string text = R"({"a": [1, {"a": [2]}, [3]], "b": [null, -4.5], "c": {"a": ["x"]}})";
+  CHECK(parse_json(text) == Json::parse(text));
+  Json taken = Json::array();
+  const Json rest = parse_json(text, [&](const std::string& list, const Json& item) {
+    if (list == "a") taken.push_back(item);
+    return list == "a";
+  });
+  CHECK(taken.dump() == R"([1,{"a":[2]},[3]])");
+  CHECK(rest.dump() == R"({"a":[],"b":[null,-4.5],"c":{"a":["x"]}})");
+}
+
+TEST_CASE("the parser refuses a repeated key and deep nesting") {
+  using fxbench::detail::parse_json;
+  CHECK_THROWS_WITH(parse_json(R"({"nodes": [], "nodes": []})"), R"(it has the key "nodes" twice)");
+  CHECK(parse_json(std::string(150, '[') + std::string(150, ']')).is_array());
+  CHECK_THROWS_WITH(parse_json(std::string(151, '[') + std::string(151, ']')),
+                    "it nests more than 150 levels deep");
+}

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include <fxbench/core/lazy.hpp>
@@ -123,6 +124,29 @@ struct JsonForm<std::vector<Keyword>> {
   }
 };
 
+/// Decodes the long lists record by record. A tree of the whole file would outgrow the caches.
+FXBENCH_LAZY Graph decode_graph(std::string_view text) {
+  Graph lists;
+  const auto take = [&](const std::string& key, const Json& item) {
+    const auto into = [&](const char* name, auto& list) {
+      if (key == name) decode(item, list.emplace_back(), Missing::fault);
+      return key == name;
+    };
+    return into("nodes", lists.nodes) || into("inputs", lists.inputs) ||
+           into("storages", lists.storages);
+  };
+  try {
+    auto graph = decoded<Graph>(parse_document(text, take));
+    graph.nodes = std::move(lists.nodes);
+    graph.inputs = std::move(lists.inputs);
+    graph.storages = std::move(lists.storages);
+    return graph;
+  } catch (const JsonFault&) {
+    // This gives the fault's path, or says that the format is a newer one.
+    return decoded<Graph>(parse_document(text));
+  }
+}
+
 }  // namespace detail
 
 FXBENCH_LAZY std::string to_json(const Graph& graph) {
@@ -132,7 +156,7 @@ FXBENCH_LAZY std::string to_json(const Graph& graph) {
 
 /// Throws InputError with the cause if the text is not a well-formed graph.
 FXBENCH_LAZY Graph graph_from_json(std::string_view text) {
-  auto graph = detail::decoded<Graph>(detail::parse_document(text));
+  Graph graph = detail::decode_graph(text);
   validate(graph);
   return graph;
 }

@@ -12,16 +12,13 @@
 #include <utility>
 #include <vector>
 
-#include <nlohmann/json.hpp>
-
 #include <fxbench/core/error.hpp>
 #include <fxbench/core/lazy.hpp>
 #include <fxbench/core/text.hpp>
 #include <fxbench/graph/fields.hpp>
+#include <fxbench/graph/json_parser.hpp>
 
 namespace fxbench::detail {
-
-using Json = nlohmann::ordered_json;
 
 /// The version of the file formats that this release writes.
 inline constexpr int file_format = 1;
@@ -196,33 +193,6 @@ T decoded(const Json& json, Missing missing = Missing::fault) {
   }
 }
 
-FXBENCH_LAZY Json parse_json(std::string_view text) {
-  // Our readers recurse, and Python refuses code that nests much deeper than this.
-  constexpr int deepest = 150;
-  int depth = 0;
-  bool quoted = false;
-  for (std::size_t i = 0; i < text.size(); ++i) {
-    const char c = text[i];
-    if (quoted) {
-      i += c == '\\' ? 1 : 0;
-      quoted = c != '"';
-    } else if (c == '"') {
-      quoted = true;
-    } else if (c == ']' || c == '}') {
-      --depth;
-    } else if ((c == '[' || c == '{') && ++depth > deepest) {
-      throw InputError("it nests more than " + std::to_string(deepest) + " levels deep");
-    }
-  }
-  try {
-    return Json::parse(text);
-  } catch (const Json::exception& error) {
-    const std::string_view message = error.what();
-    throw InputError("it is not valid JSON: " +
-                     printable(message.substr(message.find(' ') + 1, 200)));
-  }
-}
-
 FXBENCH_LAZY std::string dump_line(const Json& json) {
   return json.dump(-1, ' ', false, Json::error_handler_t::replace);
 }
@@ -244,8 +214,8 @@ FXBENCH_LAZY std::string dump_document(const Json& object) {
 }
 
 /// Parses a file's text, and refuses a format that this release does not know.
-FXBENCH_LAZY Json parse_document(std::string_view text) {
-  Json json = parse_json(text);
+FXBENCH_LAZY Json parse_document(std::string_view text, const TakeItem& take = {}) {
+  Json json = parse_json(text, take);
   if (!json.is_object() || !json.contains("format") || !json["format"].is_number_integer() ||
       json["format"] < 1) {
     throw InputError("it is not an fxbench file: it has no \"format\" number");
