@@ -13,6 +13,7 @@
 #include <fxbench/graph/shrink.hpp>
 #include <fxbench/graph/slice.hpp>
 #include <fxbench/graph/summary.hpp>
+#include <fxbench/report/balance.hpp>
 #include <fxbench/report/file.hpp>
 #include <fxbench/report/findings.hpp>
 
@@ -216,4 +217,11 @@ TEST_CASE("the search follows the larger part of a slowdown") {
   };
   CHECK(fxbench::detail::Shrinker(16, test, [](const fxbench::detail::Items&) {}).run() ==
         fxbench::detail::Items{12});
+}
+
+TEST_CASE("a large graph gets a worker to itself, and equal ones are dealt in turn") {
+  using fxbench::detail::balance;
+  using Numbers = std::vector<std::size_t>;
+  CHECK(balance({11, 11, 11, 11, 100}, 2) == Numbers{1, 1, 1, 1, 0});
+  CHECK(balance({20, 20, 20, 20, 20}, 3) == Numbers{0, 1, 2, 0, 1});
 }

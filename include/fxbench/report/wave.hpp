@@ -12,6 +12,7 @@
 
 #include <fxbench/core/lazy.hpp>
 #include <fxbench/graph/rewrite.hpp>
+#include <fxbench/report/balance.hpp>
 #include <fxbench/report/lane.hpp>
 #include <fxbench/report/pool.hpp>
 
@@ -97,10 +98,13 @@ inline constexpr double wave_memory_share = 0.5;
 FXBENCH_LAZY void run_wave(const Plan& plan, Pool& pool, const std::vector<const Graph*>& graphs,
                            double share, const Say& say) {
   std::vector<Lane> lanes;
+  std::vector<std::size_t> costs;
   for (std::size_t i = 0; i < graphs.size(); ++i) {
     if (i < pool.size()) lanes.emplace_back(plan, pool[i], say);
-    lanes[i % pool.size()].add(*graphs[i]);
+    costs.push_back(compile_cost(*graphs[i]));
   }
+  const std::vector<std::size_t> lane_of = balance(costs, lanes.size());
+  for (std::size_t i = 0; i < graphs.size(); ++i) lanes[lane_of[i]].add(*graphs[i]);
   const bool spare = pool.size() > lanes.size() && share < wave_memory_share / 2;
   WarmUps warm_ups(plan, spare ? graphs : std::vector<const Graph*>{});
   std::atomic<std::size_t> busy = lanes.size();
