@@ -60,6 +60,17 @@ def test_host_time_is_judged_against_the_baseline_beside_it(compare):
     assert compare(on_gpu(1e-4, 1e-5), on_gpu(1.02e-4, 1e-5, baseline=0.5e-3))["passed"]
 
 
+def test_a_median_that_moves_between_quick_and_slow_calls_is_no_regression(compare):
+    def calls(quick, slow, slow_count):
+        times = on_gpu(1e-4, 1e-5)
+        times["results"][1]["samples_s"] = [quick] * (100 - slow_count) + [slow] * slow_count
+        return times
+
+    old = calls(1e-4, 1.3e-4, 30)
+    assert compare(old, calls(1e-4, 1.3e-4, 70))["kinds"][0] == "unsure"
+    assert compare(old, calls(1.2e-4, 1.5e-4, 30))["kinds"][0] == "slower"
+
+
 def test_a_few_ticks_of_the_gpu_clock_are_no_regression(compare):
     assert compare(on_gpu(1e-4, 512e-9), on_gpu(1e-4, 608e-9))["kinds"] == ["same"] * 3
 

@@ -25,7 +25,7 @@ constexpr auto enum_names(Bound /*unused*/) {
 /// each is a chance of a false alarm, so these are several times the usual drift. All but
 /// `launches` leave room below 20%, a slowdown that must be caught even as drift works against it.
 struct Drift {
-  /// Kernel times repeat within 1 to 2% on an H100. The rest is for a clock that the previous
+  /// Kernel times repeat within about 2% on an H100. The rest is for a clock that the previous
   /// workload has lowered.
   double kernels = 0.10;
   /// As `kernels`, plus the host's small share.

@@ -115,6 +115,13 @@ inline bool grew(const Measurement& from, const Measurement& to, double allowanc
   return ratio > 1 + allowance && least > 1 + allowance / 2;
 }
 
+/// On a GPU, the calls of a short backward pass take from one to three times the quickest, and the
+/// median wanders among them. Added work slows the quickest tenth of the calls too.
+inline bool quickest_grew(const Measurement& from, const Measurement& to, double allowance,
+                          double scale) {
+  return time_ratio(to.quantile(0.1), from.quantile(0.1)) / scale > 1 + allowance;
+}
+
 /// Compares the results of one graph.
 class GraphChanges {
  public:
@@ -221,11 +228,12 @@ class GraphChanges {
     const bool by_host =
         !options_.rtol && (*row.bound == Bound::launches || *row.bound == Bound::cpu);
     const auto host = by_host ? host_.factors(before, after) : Interval<double>{1, 1};
+    const double speed_up = host_.speed_up(before, after);
     if (grew(from, to, *row.allowance, host.high)) {
       row.kind = Change::Kind::slower;
-    } else if (by_host && row.baseline_ratio &&
-               grew(from, to, drift.gpu, host_.speed_up(before, after)) &&
-               grew(from, to, drift.against_baseline, *row.baseline_ratio)) {
+    } else if (by_host && row.baseline_ratio && grew(from, to, drift.gpu, speed_up) &&
+               grew(from, to, drift.against_baseline, *row.baseline_ratio) &&
+               quickest_grew(from, to, drift.against_baseline / 2, speed_up)) {
       row.kind = Change::Kind::slower;
       row.allowance = drift.against_baseline;
     } else if (grew(to, from, *row.allowance, 1 / host.low)) {
