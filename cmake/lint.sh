@@ -16,12 +16,13 @@ sys.exit(any(m.version(p.split("==")[0]) != p.split("==")[1] for p in sys.stdin.
   tools=$build/linters/bin/python
 }
 
-# Headers are checked through the one unit that includes them all, unless they are named.
+# The library's headers are checked through the one unit that includes them all. Given a header
+# alone, clang-tidy would borrow the flags of a unit with a similar name.
 run_clang_tidy() {
   local folder=$build/lint units=("$@")
   configure "$folder" -DFXBENCH_BUILD_BENCH=ON -DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON &&
     cmake --build "$folder" --target fxbench_list_headers || return
-  if [[ -n $whole ]]; then units=("$folder/tests/headers/everything.cpp" "$@"); fi
+  if [[ -n $library ]]; then units=("$folder/tests/headers/everything.cpp" "$@"); fi
   local unit
   for unit in "${units[@]}"; do
     case $unit in
@@ -39,7 +40,7 @@ check() {
 }
 
 lint() {
-  local files=() cpp=() units=() scripts=() typed=() failed=() whole="" file
+  local files=() cpp=() units=() scripts=() typed=() failed=() whole="" library="" file
   set_up run test
   install_linters
   if (($# > 0)); then
@@ -55,6 +56,7 @@ lint() {
     case $file in
       tests/compile_fail/* | tests/*.py) ;;
       *.cpp) units+=("$file") ;;
+      include/*.hpp) library=yes ;;
       *.hpp) [[ -n $whole ]] || units+=("$file") ;;
       *.py) typed+=("$file") ;;
     esac
@@ -67,7 +69,7 @@ lint() {
   fi
   ((${#typed[@]} == 0)) || check mypy "$tools" -m mypy --python-executable "$python" \
     --cache-dir "$build/mypy" "${typed[@]}"
-  ((${#units[@]} == 0)) || check clang-tidy run_clang_tidy "${units[@]}"
+  [[ -z $library && ${#units[@]} == 0 ]] || check clang-tidy run_clang_tidy "${units[@]}"
 
   if ((${#failed[@]} > 0)); then
     say "lint failed: $(printf '%s, ' "${failed[@]}" | sed 's/, $//')"
