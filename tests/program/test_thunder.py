@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 import torch
-from support import HARD, QUICK, python, refusal, report
+from support import BACKENDS, HARD, QUICK, fxbench, python, refusal, report
 
 
 @pytest.fixture(scope="module")
@@ -67,6 +67,15 @@ def test_thunder_says_which_work_is_not_its_own(whole):
     backward = whole.one(spec="thunder", phase="backward")
     assert backward["notes"][0].startswith("1 of 5 nodes ran under Inductor, not under Thunder")
     assert "no general fusion executor" in backward["notes"][1]
+
+
+def test_a_minimised_graph_keeps_the_notes(whole, tmp_path):
+    graph = whole.folder / "graph0/graph0.json"
+    specs = ["--spec", f"slow={BACKENDS}:slow", "--baseline", "thunder"]
+    done = fxbench("minimize", graph, *specs, "--when", "slower", "--budget", "1ms", "-o", tmp_path)
+    note = "thunder: note: 1 of 5 nodes ran under Inductor"
+    (script,) = tmp_path.glob("*.py")
+    assert note in done.stdout and note in script.read_text()
 
 
 @pytest.mark.parametrize(

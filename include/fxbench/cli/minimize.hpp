@@ -28,7 +28,9 @@ inline void print_minimized(const Minimized& result) {
             << " in " << counted(result.compilations, "compilation")
             << (result.stopped.empty() ? "" : "; stopped early: " + printable(result.stopped))
             << ".\n"
-            << printable(result.description) << "\n\n";
+            << printable(result.description) << '\n';
+  for (const std::string& note : result.notes) std::cout << printable(note) << '\n';
+  std::cout << '\n';
   constexpr std::int64_t most = 30;
   for (const Node& node : result.graph.nodes) {
     if (!is_call(node) || result.operators > most) continue;

@@ -45,6 +45,7 @@ struct Symptom {
   Seconds time{};
   Seconds baseline_time{};
   std::optional<Source> source{};  ///< The spec's, if it depends on the graph.
+  std::vector<std::string> notes{};
 
   FXBENCH_LAZY [[nodiscard]] Seconds lost() const { return time - baseline_time; }
 };
@@ -118,6 +119,12 @@ class FaultProbe {
             {"output", Node::Kind::output, "output", {Argument::tuple({Argument::node("y")})}}}};
   }
 
+  FXBENCH_LAZY static void add_notes(Symptom& symptom, const std::string& spec,
+                                     const Build& build) {
+    const std::string label = spec + ": note: ";
+    for (const std::string& note : build.notes) symptom.notes.push_back(label + note);
+  }
+
   FXBENCH_LAZY Attempt compile(const Graph& graph, const std::string& spec) {
     compilations_ += spec == question_.spec ? 1 : 0;
     Attempt attempt{worker_->prepare(graph.name, spec, true)};
@@ -144,7 +151,10 @@ class FaultProbe {
       symptom = {.description = attempt.build.mismatch->reason, .mismatch = attempt.build.mismatch};
     }
     if (question_.when == When::slower && attempt.ok) symptom = slowdown(graph, attempt.build);
-    if (symptom) symptom->source = attempt.source;
+    if (symptom) {
+      symptom->source = attempt.source;
+      add_notes(*symptom, question_.spec, attempt.build);
+    }
     if (!first_) first_ = symptom;
     return symptom;
   }
@@ -211,6 +221,7 @@ class FaultProbe {
       const std::optional<Symptom> found = confirmed(graph, phase);
       if (found && (!worst || found->lost() > worst->lost())) worst = found;
     }
+    if (worst) add_notes(*worst, question_.baseline, baseline.build);
     return worst;
   }
 

@@ -98,6 +98,8 @@ FXBENCH_LAZY void minimize_findings(Report& report, const std::vector<Graph>& gr
                              (result.script.empty() ? result.file : result.script)
                                  .lexically_relative(options.output)
                                  .string());
+      const std::string label = "In that graph, ";
+      for (const std::string& note : result.notes) report.notes.push_back(label + note);
     } catch (const Error& error) {
       report.notes.push_back("Could not minimise " + subject + ": " + error.what());
     } catch (const Interrupted&) {

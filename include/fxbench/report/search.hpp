@@ -45,6 +45,8 @@ struct Minimized {
   std::string stopped{};
   std::filesystem::path file{};
   std::filesystem::path script{};
+  /// What the specs said of this graph, such as that another compiler ran it.
+  std::vector<std::string> notes{};
 
   bool operator==(const Minimized&) const = default;
 };
@@ -84,6 +86,7 @@ class Search {
     graph.split_reason = "minimised";
     best_.graph = std::move(graph);
     best_.description = symptom.description;
+    best_.notes = symptom.notes;
     best_.operators = count_operators(best_.graph);
     if (options_.output.empty()) return;
     save_graph(best_.graph, best_.file, Overwrite::yes);
@@ -92,6 +95,7 @@ class Search {
     if (!script_) return;
     Script script = *script_;
     script.remarks = {"Recorded fault: " + symptom.description};
+    script.remarks.insert(script.remarks.end(), symptom.notes.begin(), symptom.notes.end());
     script.mismatch = symptom.mismatch;
     if (symptom.source) script.spec.source = *symptom.source;
     if (symptom.timed_out) script.timeout = options_.timeout;
