@@ -146,6 +146,17 @@ def test_the_pytest_file_benchmarks_each_spec(files, tmp_path):
     assert all(run["extra_info"]["max_allocated_memory_MB"] > 0 for run in runs)
 
 
+def test_the_pytest_file_gives_a_mismatch_no_time(tmp_path):
+    pytest.importorskip("pytest_benchmark")
+    twice = [f"{PROGRAMS}:small"] * 2
+    done = report(tmp_path, *twice, "--specs", planted("wrong"), "--pytest", *QUICK)
+    assert [bool(graph["same_as"]) for graph in done.json["graphs"]] == [False, True]
+    out = tmp_path / "times.json"
+    ran = python("-m", "pytest", *tmp_path.glob("*/test_*.py"), "-rx", f"--benchmark-json={out}")
+    assert "4 passed, 4 xfailed" in ran.stdout and "mismatch: output 0" in ran.stdout
+    assert {run["params"]["spec"] for run in json.loads(out.read_text())["benchmarks"]} == {"eager"}
+
+
 @pytest.mark.gpu
 def test_a_model_that_fills_most_of_the_gpu(tmp_path):
     done = report(tmp_path, f"{PROGRAMS}:fills_the_gpu", "--budget", "50ms", device="cuda")

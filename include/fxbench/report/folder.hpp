@@ -53,16 +53,25 @@ inline std::string pytest_file(const Graph& graph) {
   return graph.name + "/test_" + graph.name + ".py";
 }
 
-FXBENCH_LAZY void write_graph_files(const Plan& plan, const Graph& graph) {
-  const std::filesystem::path& folder = plan.options.output;
-  save_graph(graph, folder / graph_file(graph), Overwrite::yes);
+/// It marks the mismatches that the ledger holds so far.
+FXBENCH_LAZY void write_pytest_file(const Plan& plan, const Graph& graph,
+                                    const GraphSummary& summary) {
   if (!gets_pytest_file(graph, plan.options)) return;
+  const std::string& measured = summary.same_as.empty() ? graph.name : summary.same_as;
   std::vector<NamedSource> specs;
+  std::vector<WrongCase> wrong;
   for (const AnySpec& spec : plan.specs) {
-    if (spec.source) specs.push_back({spec.name, *spec.source});
+    if (!spec.source) continue;
+    specs.push_back({spec.name, *spec.source});
+    for (const Phase phase : {Phase::forward, Phase::backward}) {
+      const auto row = plan.ledger->find(measured, plan.timers.at(0).name, phase, spec.name);
+      if (row && row->measurement.status == Status::mismatch)
+        wrong.push_back({spec.name, phase, row->measurement.reason});
+    }
   }
-  write_file(folder / pytest_file(graph),
-             pytest_text(graph, specs, WithMemory<WallTimer>::to_source(), plan.environment));
+  write_file(
+      plan.options.output / pytest_file(graph),
+      pytest_text(graph, specs, wrong, WithMemory<WallTimer>::to_source(), plan.environment));
 }
 
 }  // namespace fxbench::detail

@@ -164,7 +164,9 @@ FXBENCH_LAZY Report run_report(Pool& pool, std::vector<Graph> graphs, const Repo
   ledger.begin();
   std::vector<const Graph*> pending;
   for (std::size_t i = 0; i < graphs.size(); ++i) {
-    if (!options.output.empty()) write_graph_files(plan, graphs[i]);
+    if (!options.output.empty())
+      save_graph(graphs[i], options.output / graph_file(graphs[i]), Overwrite::yes);
+    write_pytest_file(plan, graphs[i], outline.graphs[i]);
     if (outline.graphs[i].same_as.empty() && !ledger.is_finished(graphs[i].name))
       pending.push_back(&graphs[i]);
   }
@@ -173,6 +175,8 @@ FXBENCH_LAZY Report run_report(Pool& pool, std::vector<Graph> graphs, const Repo
   } catch (const Interrupted&) {
     // The report says that it is not complete.
   }
+  for (std::size_t i = 0; i < graphs.size(); ++i)
+    write_pytest_file(plan, graphs[i], outline.graphs[i]);
   Report report = ledger.assemble();
   if (report.complete && options.minimize > 0) {
     write_report_files(report, options.output);  // It is safe before the searches begin.
