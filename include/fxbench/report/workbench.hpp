@@ -84,6 +84,8 @@ class Workbench {
     if (std::any_of(specs_.begin(), specs_.end(), [](auto& spec) { return spec.caches_on_disk; })) {
       scope.exec("import torch._inductor.compile_fx");
     }
+    if (!std::all_of(specs_.begin(), specs_.end(), [](auto& spec) { return spec.is_eager; }))
+      scope.exec("import torch._dynamo");
     const auto calls_thunder = [](const AnySpec& spec) {
       return spec.source && spec.source->call.find("_thunder(") != std::string::npos;
     };
