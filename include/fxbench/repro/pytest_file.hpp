@@ -6,6 +6,7 @@
 #include <vector>
 
 #include <fxbench/core/lazy.hpp>
+#include <fxbench/core/result.hpp>
 #include <fxbench/repro/script.hpp>
 
 namespace fxbench::detail {
