@@ -33,7 +33,7 @@ def compile_seconds(command: list[str], header: str) -> float:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("command", type=Path, help="a file with the compile command's words")
-    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--rounds", type=int, default=7)
     arguments = parser.parse_args()
     command = [word for word in arguments.command.read_text().splitlines() if word]
 
