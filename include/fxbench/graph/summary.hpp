@@ -42,6 +42,12 @@ FXBENCH_LAZY std::vector<OperatorCount> operator_counts(const Graph& graph) {
 
 namespace detail {
 
+FXBENCH_LAZY std::int64_t count_operators(const Graph& graph) {
+  std::int64_t count = 0;
+  for (const OperatorCount& entry : operator_counts(graph)) count += entry.count;
+  return count;
+}
+
 /// The first three inputs that have a symbolic size, with the sizes that a replay gives them.
 FXBENCH_LAZY std::string describe_dynamic_sizes(const Graph& graph) {
   std::vector<std::string> parts;

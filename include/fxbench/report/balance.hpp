@@ -13,9 +13,7 @@ namespace fxbench::detail {
 
 /// In operators. Starting on a graph costs a compiler about as much as ten of them.
 FXBENCH_LAZY std::size_t compile_cost(const Graph& graph) {
-  std::size_t cost = 10;
-  for_each_node(graph, [&](const Node& node) { cost += is_operator(node) ? 1U : 0U; });
-  return cost;
+  return 10 + static_cast<std::size_t>(count_operators(graph));
 }
 
 /// The worker for each cost, none being zero. The largest goes first, to whichever has least.

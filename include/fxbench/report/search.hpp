@@ -14,6 +14,7 @@
 #include <fxbench/core/lazy.hpp>
 #include <fxbench/graph/rewrite.hpp>
 #include <fxbench/graph/shrink.hpp>
+#include <fxbench/graph/summary.hpp>
 #include <fxbench/report/fault.hpp>
 #include <fxbench/report/values_workspace.hpp>
 #include <fxbench/repro/script.hpp>
@@ -52,12 +53,6 @@ struct Minimized {
 };
 
 namespace detail {
-
-FXBENCH_LAZY std::int64_t count_operators(const Graph& graph) {
-  std::int64_t count = 0;
-  for (const OperatorCount& entry : operator_counts(graph)) count += entry.count;
-  return count;
-}
 
 class Search {
  public:
