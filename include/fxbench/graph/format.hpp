@@ -37,7 +37,7 @@ FXBENCH_DETAIL_FIELDS(fxbench::Ambient, grad, inference, autocast, matmul_precis
                       flags);
 FXBENCH_DETAIL_FIELDS(fxbench::Setting, group, name);
 FXBENCH_DETAIL_LATER_FIELDS(fxbench::Setting, value, sources, pickle, lost);
-FXBENCH_DETAIL_LATER_FIELDS(fxbench::Ambient, settings, backend);
+FXBENCH_DETAIL_LATER_FIELDS(fxbench::Ambient, settings, backend, left_out);
 FXBENCH_DETAIL_FIELDS(fxbench::Import, module, file);
 FXBENCH_DETAIL_LATER_FIELDS(fxbench::Import, sources, pickle);
 FXBENCH_DETAIL_FIELDS(fxbench::GraphBreak, reason, source);
@@ -156,7 +156,8 @@ inline int format_of(const Graph& graph) {
     if (!import.pickle.empty() || (packaged && !import.file.empty())) return 2;
   }
   if (graph.sizes && graph.sizes->current != 0) return 2;
-  return graph.ambient.settings.empty() ? 1 : 2;
+  if (std::any_of(graph.inputs.begin(), graph.inputs.end(), is_wrapper_input)) return 2;
+  return graph.ambient.settings.empty() && graph.ambient.left_out.empty() ? 1 : 2;
 }
 
 /// Decodes the long lists record by record. A tree of the whole file would outgrow the caches.

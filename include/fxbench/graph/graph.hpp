@@ -115,6 +115,8 @@ struct Ambient {
   std::vector<Setting> settings{};
   std::string
       backend{};  ///< What the program gave torch.compile, if not Inductor. It is only named.
+  /// What the program does and a replay does not, such as communication. Each is a note on results.
+  std::vector<std::string> left_out{};
 
   bool operator==(const Ambient&) const = default;
 };

@@ -60,6 +60,7 @@ constexpr auto enum_names(TensorInput::Role /*unused*/) {
 }
 
 /// The value of one placeholder: a tensor, or else `value`, such as the hint of a symbolic size.
+/// For a tensor subclass, `value` is a call of `Wrapper` on its parts, which are earlier inputs.
 struct Input {
   std::string name{};
   std::optional<TensorInput> tensor{};
@@ -96,4 +97,19 @@ struct SeenSizes {
   bool operator==(const SeenSizes&) const = default;
 };
 
+namespace detail {
+
+inline bool is_wrapper_input(const Input& input) {
+  return input.value.kind == Argument::Kind::call && input.value.text == "Wrapper";
+}
+
+/// Calls `visit` with the name of each part of a tensor subclass.
+template <class Self, class Visit>
+void for_each_part(Self& input, const Visit& visit) {
+  walk(input.value, [&](auto& argument) {
+    if (argument.kind == Argument::Kind::node) visit(argument.text);
+  });
+}
+
+}  // namespace detail
 }  // namespace fxbench

@@ -154,13 +154,28 @@ FXBENCH_LAZY void print_class(std::string& out, const std::string& name,
   }
 }
 
+/// Those that the rebuilt FX graph has.
+FXBENCH_LAZY std::vector<Node> printed_nodes(const Graph& graph) {
+  const NameSet parts = part_names(graph);
+  std::vector<Node> nodes = graph.nodes;
+  std::erase_if(nodes, [&](const Node& node) { return parts.contains(node.name); });
+  return nodes;
+}
+
+/// Their names, as a Python list.
+FXBENCH_LAZY std::string printed_names(const Graph& graph) {
+  std::vector<std::string> names;
+  for (const Node& node : printed_nodes(graph)) names.push_back(node.name);
+  return python_list(names);
+}
+
 }  // namespace detail
 
 /// The graph as the Python class `Graph`, with its bodies as nested classes.
 FXBENCH_LAZY std::string to_python(const Graph& graph) {
   validate(graph);
   std::string out;
-  detail::print_class(out, "Graph", graph.nodes, graph.bodies, "");
+  detail::print_class(out, "Graph", detail::printed_nodes(graph), graph.bodies, "");
   return out;
 }
 

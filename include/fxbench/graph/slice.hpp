@@ -34,6 +34,7 @@ struct Observation {
   std::vector<Input> values{};  ///< By node name. A value that cannot be an input is left out.
   std::vector<Write> writes{};
   std::string values_file{};
+  std::vector<Import> imports{};  ///< What the tensor subclasses among the values need.
 
   bool operator==(const Observation&) const = default;
 };
@@ -65,6 +66,11 @@ class Slicer {
                .ambient = graph_->ambient,
                .imports = graph_->imports,
                .values_file = observation_->values_file};
+    for (const Import& import : observation_->imports) {
+      const auto same = [&](const Import& own) { return own.module == import.module; };
+      if (std::none_of(part.imports.begin(), part.imports.end(), same))
+        part.imports.push_back(import);
+    }
     add_inputs(part, keep);
     std::vector<Argument> outputs;
     for (std::size_t i = 0; i < keep.size(); ++i) {
@@ -105,7 +111,8 @@ class Slicer {
   /// Tensors and symbolic sizes. Any other observed value is written in place as a constant.
   FXBENCH_LAZY [[nodiscard]] bool becomes_input(std::size_t i) const {
     const Input* value = value_of(i);
-    return value != nullptr && (value->tensor || graph_->nodes[i].kind == Node::Kind::placeholder);
+    return value != nullptr && (value->tensor || detail::is_wrapper_input(*value) ||
+                                graph_->nodes[i].kind == Node::Kind::placeholder);
   }
 
   FXBENCH_LAZY [[nodiscard]] bool is_item_of(std::size_t user, std::size_t producer) const {
@@ -151,16 +158,14 @@ class Slicer {
       if (keep[index_.at(write.node)]) written.insert(write.storage);
     }
     std::map<std::int64_t, std::int64_t> storages;
-    const auto kept = [&](std::size_t user) { return keep[user]; };
-    for (std::size_t i = 0; i < keep.size(); ++i) {
-      if (keep[i] || std::none_of(users_[i].begin(), users_[i].end(), kept)) continue;
-      if (!becomes_input(i)) continue;
-      Input input = *value_of(i);
+    std::unordered_set<std::string> added;
+    const auto add = [&](Input input, const std::vector<Shape>& shapes) {
+      if (!added.insert(input.name).second) return;
       if (input.tensor) {
         TensorInput& tensor = *input.tensor;
         tensor.mutated = written.contains(tensor.storage);
-        const auto [place, added] = storages.emplace(tensor.storage, std::ssize(storages));
-        if (added) {
+        const auto [place, fresh] = storages.emplace(tensor.storage, std::ssize(storages));
+        if (fresh) {
           part.storages.push_back(
               observation_->storages.at(static_cast<std::size_t>(tensor.storage)));
         }
@@ -169,8 +174,16 @@ class Slicer {
       part.nodes.push_back({.name = input.name,
                             .kind = Node::Kind::placeholder,
                             .target = input.name,
-                            .outputs = graph_->nodes[i].outputs});
+                            .outputs = shapes});
       part.inputs.push_back(std::move(input));
+    };
+    const auto kept = [&](std::size_t user) { return keep[user]; };
+    for (std::size_t i = 0; i < keep.size(); ++i) {
+      if (keep[i] || std::none_of(users_[i].begin(), users_[i].end(), kept)) continue;
+      if (!becomes_input(i)) continue;
+      detail::for_each_part(*value_of(i),
+                            [&](const std::string& name) { add(*values_.at(name), {}); });
+      add(*value_of(i), graph_->nodes[i].outputs);
     }
   }
 

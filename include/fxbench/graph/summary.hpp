@@ -181,8 +181,13 @@ FXBENCH_LAZY std::string structure_hash(const Graph& graph) {
   detail::Hasher hash;
   detail::hash_nodes(hash, graph.nodes, graph.bodies);
   std::map<std::int64_t, std::size_t> storages;
+  std::map<std::string, std::size_t> parts;
   for (const Input& input : graph.inputs) {
-    hash.add(detail::python_value(input.value));
+    Input unnamed{.value = input.value};
+    detail::for_each_part(unnamed, [&](std::string& name) {
+      name = std::to_string(parts.emplace(name, parts.size()).first->second);
+    });
+    hash.add(detail::python_value(unnamed.value));
     if (!input.tensor) continue;
     const TensorInput& tensor = *input.tensor;
     const Storage& storage = graph.storages[static_cast<std::size_t>(tensor.storage)];

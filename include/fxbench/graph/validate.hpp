@@ -173,9 +173,28 @@ FXBENCH_LAZY void validate_storages(const std::vector<Storage>& storages) {
   }
 }
 
+/// `tensors` names the tensor inputs so far, and gets this one's name if it is one.
+FXBENCH_LAZY void validate_input(const Input& input, const std::vector<Storage>& storages,
+                                 NameSet& tensors) {
+  const NameSet none;
+  validate_argument(input.value, is_wrapper_input(input) ? tensors : none);
+  if (!input.tensor) return;
+  validate_tensor(*input.tensor, storages);
+  tensors.insert(input.name);
+}
+
+/// The inputs that only go into tensor subclasses. The graph is not called with them.
+FXBENCH_LAZY NameSet part_names(const Graph& graph) {
+  NameSet names;
+  for (const Input& input : graph.inputs)
+    for_each_part(input, [&](const std::string& name) { names.insert(name); });
+  return names;
+}
+
 FXBENCH_LAZY void validate_arguments(const Graph& graph, const Arguments& arguments,
                                      const char* key) {
   validate_storages(arguments.storages);
+  NameSet tensors;
   for (const Input& input : arguments.inputs) {
     try {
       if (std::none_of(graph.inputs.begin(), graph.inputs.end(), [&](const Input& own) {
@@ -183,8 +202,7 @@ FXBENCH_LAZY void validate_arguments(const Graph& graph, const Arguments& argume
           })) {
         throw InputError("the graph has no such input");
       }
-      validate_argument(input.value, {});
-      if (input.tensor) validate_tensor(*input.tensor, arguments.storages);
+      validate_input(input, arguments.storages, tensors);
     } catch (const InputError& error) {
       throw InputError(std::string(key) + ": input " + python_string(input.name) + ": " +
                        error.what());
@@ -216,12 +234,18 @@ FXBENCH_LAZY void validate_inputs(const Graph& graph) {
     throw InputError("it has " + std::to_string(placeholders) + " placeholders but " +
                      std::to_string(graph.inputs.size()) + " inputs");
   }
+  const NameSet parts = part_names(graph);
+  for (const Node& node : graph.nodes) {
+    for_each_use(node, [&](const std::string& used) {
+      if (parts.contains(used)) throw InputError(node.name + " reads the part " + used);
+    });
+  }
+  NameSet tensors;
   for (std::size_t i = 0; i < graph.inputs.size(); ++i) {
     const Input& input = graph.inputs[i];
     try {
       if (input.name != graph.nodes[i].name) throw InputError("its placeholder has another name");
-      validate_argument(input.value, {});
-      if (input.tensor) validate_tensor(*input.tensor, graph.storages);
+      validate_input(input, graph.storages, tensors);
     } catch (const InputError& error) {
       throw InputError("input " + python_string(input.name) + ": " + error.what());
     }

@@ -111,7 +111,7 @@ class Program {
     return state_->function ? &*state_->function : nullptr;
   }
 
-  /// The inputs that are tensors, in order.
+  /// The inputs that are tensors, in order. For a tensor subclass they are its parts.
   [[nodiscard]] const Tensors& inputs() const { return state_->inputs->tensors(); }
 
   [[nodiscard]] Device device() const {
@@ -185,8 +185,9 @@ class Program {
     for (const Input& input : graph()->inputs) {
       if (input.tensor) mutated.push_back(input.tensor->mutated);
     }
-    const auto list = state_->scope->eval("[t for t in inputs if isinstance(t, torch.Tensor)]");
-    state_->inputs.emplace(detail::tensors_of(list), std::move(mutated));
+    state_->inputs.emplace(detail::tensors_of(state_->scope->eval("inputs.tensors")),
+                           std::move(mutated),
+                           detail::tensors_of(state_->scope->eval("inputs.holders")));
   }
 
   [[nodiscard]] std::shared_ptr<const detail::python::Namespace> prepare(

@@ -42,12 +42,9 @@ FXBENCH_LAZY bool has_effect(const Graph& slice) {
 }
 
 FXBENCH_LAZY std::vector<Graph> thunder_segments(const Graph& graph) {
-  std::vector<std::string> names;
-  names.reserve(graph.nodes.size());
-  for (const Node& node : graph.nodes) names.push_back(node.name);
   const Json segments =
       ask_thunder(graph, "in_call_state(find_segments)(build_graph(Graph), inputs, " +
-                             python_list(names) + ')');
+                             printed_names(graph) + ')');
   const Observation observation = observe(graph);
   const Slicer slice(graph, observation);
   std::vector<Graph> parts;
@@ -82,6 +79,7 @@ FXBENCH_LAZY std::vector<Graph> fusion_regions(const Graph& graph,
     region.calls = graph.calls;
     region.ambient.settings = graph.ambient.settings;
     region.ambient.backend = graph.ambient.backend;
+    region.ambient.left_out = graph.ambient.left_out;
     validate(region);
   }
   return regions;

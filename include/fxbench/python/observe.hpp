@@ -23,12 +23,9 @@ FXBENCH_LAZY Observation observe(const Graph& graph) {
   own->define(detail::record_source().include(detail::embedded_source(
 #include <fxbench/python/detail/observe.py>
       )));
-  std::vector<std::string> names;
-  names.reserve(graph.nodes.size());
-  for (const Node& node : graph.nodes) names.push_back(node.name);
   const std::string folder =
       detail::python_string(std::filesystem::path(graph.values_file).parent_path().string());
-  own->exec("observer = Observer(build_graph(Graph), " + detail::python_list(names) + ", " +
+  own->exec("observer = Observer(build_graph(Graph), " + detail::printed_names(graph) + ", " +
             folder + ")\nwith ambient():\n    in_call_state(observer.run)(*inputs)\n");
   auto seen = detail::decoded<Observation>(
       detail::parse_json(own->eval("observer.result(" + folder + ')').str()));

@@ -51,7 +51,7 @@ FXBENCH_LAZY double derivative_gap(const Compiled& compiled, std::uint64_t seed,
     const std::size_t i = inputs.differentiable_places().at(k);
     const at::Tensor place = program.inputs()[i].detach();
     if (!all_gradients[k].defined() || inputs.is_mutated(i) || !place.is_floating_point() ||
-        compact(place).numel() != place.numel()) {
+        compact(place).numel() != place.numel() || all_gradients[k].sizes() != place.sizes()) {
       continue;
     }
     places.push_back(place);
@@ -75,7 +75,7 @@ FXBENCH_LAZY double derivative_gap(const Compiled& compiled, std::uint64_t seed,
     const Tensors outputs = compiled.forward();
     for (std::size_t i = 0; i < outputs.size(); ++i) {
       if (is_differentiable(outputs[i]))
-        found.add(plain(outputs[i]), inputs.output_gradient(i, outputs[i]), sign);
+        found.add(plain(outputs[i]), plain(inputs.output_gradient(i, outputs[i])), sign);
     }
   }
   const double change = predicted.total();

@@ -12,6 +12,7 @@
 
 #include <fxbench/core/lazy.hpp>
 #include <fxbench/program/detail/tensors.hpp>
+#include <fxbench/program/detail/wrappers.hpp>
 
 namespace fxbench::detail {
 
@@ -34,23 +35,18 @@ struct Layout {
 };
 
 /// The name of the tensor's Python class, or empty if it has none or PyTorch does not tell.
-template <class Slot>
-std::string python_type(const Slot* slot) {
-  if constexpr (requires { slot->load_pyobj(); }) {
-    if (PyObject* object = slot->load_pyobj()) {
-      const std::string name = Py_TYPE(object)->tp_name;
-      return name.substr(name.rfind('.') + 1);
-    }
-  }
-  return {};
+inline std::string python_type(const at::Tensor& tensor) {
+  if (is_wrapper(tensor)) return wrapper_type(tensor);
+  PyObject* object = python_object(tensor);
+  const std::string name = object != nullptr ? Py_TYPE(object)->tp_name : "";
+  return name.substr(name.rfind('.') + 1);
 }
 
 FXBENCH_LAZY Layout layout_of(const at::Tensor& tensor) {
   if (!tensor.defined()) return {};
   Layout layout{.device = tensor.device()};
-  const bool wrapper = tensor.key_set().has(c10::DispatchKey::Python);
-  const std::string type = python_type(tensor.unsafeGetTensorImpl()->pyobj_slot());
-  if (wrapper) layout.type = "tensor subclass";
+  const bool wrapper = is_wrapper(tensor);
+  const std::string type = python_type(tensor);
   if (!type.empty() && type != "Parameter") layout.type = type;
   if (tensor.layout() != at::kStrided) layout.type = c10::str(tensor.layout(), ' ', layout.type);
   if (wrapper || tensor.is_nested() || tensor.layout() != at::kStrided || !tensor.has_storage())

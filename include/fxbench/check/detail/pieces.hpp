@@ -22,6 +22,7 @@
 #include <fxbench/cuda/detail/device.hpp>
 #include <fxbench/program/detail/attempt.hpp>
 #include <fxbench/program/detail/tensors.hpp>
+#include <fxbench/program/detail/wrappers.hpp>
 
 namespace fxbench::detail {
 
@@ -73,7 +74,8 @@ FXBENCH_LAZY void for_each_piece(const Tensors& alike,
 }
 
 /// The tensor's values as an ordinary dense tensor, outside autograd.
-FXBENCH_LAZY at::Tensor plain(const at::Tensor& tensor) {
+FXBENCH_LAZY at::Tensor plain(const at::Tensor& given) {
+  const at::Tensor tensor = unwrapped(given);
   if (tensor.is_nested()) return tensor.values().detach();
   if (tensor.is_quantized()) return tensor.dequantize();
   if (tensor.layout() != at::kStrided) return tensor.detach().to_dense();

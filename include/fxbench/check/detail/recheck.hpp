@@ -74,7 +74,7 @@ class Recheck {
     const auto ambient = enter_ambient(compiled.program());
     Tensors outputs = compiled.forward();
     for (at::Tensor& output : outputs) {
-      if (output.defined()) output = output.detach();
+      if (output.defined()) output = unwrapped(output).detach();
     }
     compiled.program().restore();
     return outputs;

@@ -5,4 +5,4 @@
 #include <fxbench/graph/slice.hpp>
 
 FXBENCH_DETAIL_FIELDS(fxbench::Write, node, storage);
-FXBENCH_DETAIL_FIELDS(fxbench::Observation, storages, values, writes, values_file);
+FXBENCH_DETAIL_FIELDS(fxbench::Observation, storages, values, writes, values_file, imports);

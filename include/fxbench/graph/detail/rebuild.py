@@ -7,8 +7,6 @@ from typing import Any
 
 import torch
 
-from .state import graph_names
-
 
 def build_graph(printed: Any) -> torch.fx.GraphModule:
     """A fresh graph with one node for each statement of `printed.forward`.
@@ -18,7 +16,7 @@ def build_graph(printed: Any) -> torch.fx.GraphModule:
     function: Any = ast.parse(textwrap.dedent(inspect.getsource(printed.forward))).body[0]
     graph = torch.fx.Graph()
     nodes: dict[str, torch.fx.Node] = {}
-    scope = printed.forward.__globals__ | graph_names
+    scope = printed.forward.__globals__ | printed.forward.__globals__["graph_names"]
 
     def value(expression: ast.expr) -> Any:
         code = compile(ast.Expression(expression), "<node>", "eval")

@@ -122,18 +122,19 @@ FXBENCH_LAZY std::optional<Graph> in_float64(Graph graph) {
   graph.other_sizes.reset();
   graph.sizes.reset();
   graph.ambient.default_dtype = "float64";
-  for_each_node(graph, [](Node& node) {
+  const auto widen = [](Argument& argument) {
+    constexpr std::string_view prefix = "torch.";
+    if (argument.kind != Argument::Kind::name || !argument.text.starts_with(prefix)) return;
+    if (const auto wide = widened(argument.text.substr(prefix.size())))
+      argument.text = "torch." + *wide;
+  };
+  for (Input& input : graph.inputs) walk(input.value, widen);
+  for_each_node(graph, [&](Node& node) {
     // Autocast leaves float64 alone, and refuses it as its own dtype.
     if (node.target.find("autocast") != std::string::npos) return;
     const bool cast = node.target == "half" || node.target == "bfloat16" || node.target == "float";
     if (node.kind == Node::Kind::call_method && cast) node.target = "double";
-    for_each_argument(node, [](Argument& argument) {
-      constexpr std::string_view prefix = "torch.";
-      if (argument.kind != Argument::Kind::name || !argument.text.starts_with(prefix)) return;
-      if (const auto wide = widened(argument.text.substr(prefix.size()))) {
-        argument.text = "torch." + *wide;
-      }
-    });
+    for_each_argument(node, widen);
   });
   return graph;
 }

@@ -10,7 +10,7 @@ from typing import Any
 
 import torch
 
-from .state import remarks
+from .state import graph_contexts, remarks
 from .switches import switched
 
 CONFIG_MODULES = {
@@ -75,6 +75,7 @@ class UserSettings:
     def __init__(self) -> None:
         self.all: list[Setting] = []
         self.backend = ""  # The one that the program gave torch.compile, if not Inductor.
+        self.left_out: Sequence[str] = ()  # What the program does, and no replay of it.
         self.in_cuda_graph = False  # Another spec captures this one's work.
 
     def adopt(self, settings: Sequence[Setting], backend: str) -> None:
@@ -123,7 +124,7 @@ class UserSettings:
         notes += [f"the program's {s.title()} is not replayed: {s.lost}" for s in lost]
         if self.backend and remarks.takes_arguments:
             notes.append(f"the program itself compiles with the backend {self.backend}")
-        return notes
+        return [*self.left_out, *notes]
 
 
 user_settings = UserSettings()
@@ -131,8 +132,14 @@ user_settings = UserSettings()
 
 @contextlib.contextmanager
 def global_state(
-    grad: bool, inference: bool, settings: Sequence[Setting] = (), backend: str = "", **wanted: Any
+    grad: bool,
+    inference: bool,
+    settings: Sequence[Setting] = (),
+    backend: str = "",
+    left_out: Sequence[str] = (),
+    **wanted: Any,
 ) -> Iterator[None]:
+    user_settings.left_out = left_out
     user_settings.adopt(settings, backend)
     changes = {group: user_settings.values(group) for group in CONFIG_MODULES}
     if any(setting.load for setting in settings):
@@ -154,6 +161,8 @@ def global_state(
         for group, values in changes.items():
             if values:
                 stack.enter_context(importlib.import_module(CONFIG_MODULES[group]).patch(values))
+        for context in graph_contexts:
+            stack.enter_context(context())
         yield
 
 

@@ -17,6 +17,12 @@
 
 namespace fxbench::detail {
 
+inline Source wrappers_source() {
+  return embedded_source(
+#include <fxbench/graph/detail/wrappers.py>
+  );
+}
+
 /// The helpers that `graph_source` and the specs rely on.
 inline Source replay_source() {
   Source source;
@@ -33,14 +39,22 @@ inline Source replay_source() {
        }) {
     source.include(embedded_source(file));
   }
-  return source;
+  return source.include(wrappers_source());
 }
 
 /// Needed only by a graph that holds code.
 inline Source unpickle_source() {
-  return embedded_source(
+  Source source;
+  for (const char* file : {
+#include <fxbench/graph/detail/triton_kernels.py>
+           ,
+#include <fxbench/graph/detail/one_rank.py>
+           ,
 #include <fxbench/graph/detail/unpickle.py>
-  );
+       }) {
+    source.include(embedded_source(file));
+  }
+  return source;
 }
 
 FXBENCH_LAZY std::string tensor_expression(const TensorInput& tensor, std::size_t seed) {
@@ -60,8 +74,22 @@ FXBENCH_LAZY std::string tensor_expression(const TensorInput& tensor, std::size_
   return "tensor(" + join(arguments, ", ") + ')';
 }
 
-/// `values_path` is a Python expression for the file of real values, or empty.
-FXBENCH_LAZY std::string make_inputs_source(const Graph& graph, const std::string& values_path) {
+/// Of an input that is no plain tensor. A wrapper's parts go by their names.
+FXBENCH_LAZY std::string value_expression(Argument value, const std::vector<Import>& imports) {
+  walk(value, [&](Argument& argument) {
+    if (argument.kind == Argument::Kind::node) argument.kind = Argument::Kind::string;
+    if (argument.kind != Argument::Kind::name) return;
+    const std::string top = split(argument.text, '.')[0];
+    const bool own = std::any_of(imports.begin(), imports.end(), [&](const Import& import) {
+      return !(import.file + import.pickle).empty() && split(import.module, '.')[0] == top;
+    });
+    if (own) argument.text.replace(0, top.size(), "graph_names[" + python_string(top) + ']');
+  });
+  return python_value(value);
+}
+
+/// Statements of a function that fill the dictionary `inputs`.
+FXBENCH_LAZY std::string inputs_source(const Graph& graph) {
   std::vector<int> views(graph.storages.size());
   std::vector<std::string> wholes(views.size());  // Of a dense input that covers the storage.
   for (const Input& input : graph.inputs) {
@@ -77,7 +105,7 @@ FXBENCH_LAZY std::string make_inputs_source(const Graph& graph, const std::strin
     wholes[storage] = ", whole=(torch." + tensor.dtype + ", " + python_tuple(tensor.size) + ", " +
                       python_tuple(tensor.stride) + ')';
   }
-  std::string out = "def make_inputs():\n";
+  std::string out;
   std::vector<std::string> storages;
   for (std::size_t i = 0; i < views.size(); ++i) {
     const Storage& storage = graph.storages[i];
@@ -94,12 +122,17 @@ FXBENCH_LAZY std::string make_inputs_source(const Graph& graph, const std::strin
     out += "        " + python_string(input.name) + ": " +
            (input.tensor ? storages[static_cast<std::size_t>(input.tensor->storage)] + '.' +
                                tensor_expression(*input.tensor, i)
-                         : python_value(input.value)) +
+                         : value_expression(input.value, graph.imports)) +
            ",\n";
   }
-  out += "    }\n";
-  if (!values_path.empty()) out += "    load_values(inputs, " + values_path + ")\n";
-  return out + "    return list(inputs.values())";
+  return out + "    }\n";
+}
+
+/// `values_path` is a Python expression for the file of real values, or empty.
+FXBENCH_LAZY std::string make_inputs_source(const Graph& graph, const std::string& values_path) {
+  return "def make_inputs():\n" + inputs_source(graph) +
+         (values_path.empty() ? "" : "    load_values(inputs, " + values_path + ")\n") +
+         "    return CallArguments(inputs)";
 }
 
 FXBENCH_LAZY std::string unpickle_expression(const std::vector<std::string>& sources,
@@ -124,20 +157,10 @@ FXBENCH_LAZY std::string setting_expression(const Setting& setting) {
 /// Defines `function`, which gives a list of the graph's inputs with `arguments` made anew.
 FXBENCH_LAZY std::string other_inputs_source(const Graph& graph, const Arguments& arguments,
                                              const std::string& function = "other_inputs") {
-  std::vector<std::int64_t> places;
-  for (const Input& input : arguments.inputs) {
-    const auto own = std::find_if(graph.inputs.begin(), graph.inputs.end(),
-                                  [&](const Input& each) { return each.name == input.name; });
-    places.push_back(own - graph.inputs.begin());
-  }
-  const Graph alone{.storages = arguments.storages, .inputs = arguments.inputs};
-  return "def " + function + "(first):\n    " +
-         join(split(make_inputs_source(alone, ""), '\n'), "\n    ") +
-         "\n\n    with torch.inference_mode(False), torch.enable_grad():\n"
-         "        fresh = dict(zip(" +
-         python_tuple(places) +
-         ", make_inputs()))\n"
-         "    return [fresh.get(i, value) for i, value in enumerate(first)]";
+  const Graph alone{
+      .imports = graph.imports, .storages = arguments.storages, .inputs = arguments.inputs};
+  return "@torch.inference_mode(False)\n@torch.enable_grad()\ndef " + function + "(first):\n" +
+         inputs_source(alone) + "    return CallArguments(first.named | inputs)";
 }
 
 FXBENCH_LAZY std::string ambient_source(const Graph& graph) {
@@ -148,6 +171,7 @@ FXBENCH_LAZY std::string ambient_source(const Graph& graph) {
                                  "default_dtype=torch." + ambient.default_dtype};
   for (std::string& flag : python_keywords(ambient.flags)) state.push_back(std::move(flag));
   if (!ambient.backend.empty()) state.push_back("backend=" + python_string(ambient.backend));
+  if (!ambient.left_out.empty()) state.push_back("left_out=" + python_list(ambient.left_out));
   std::string settings;
   for (const Setting& setting : ambient.settings) {
     settings += "            " + setting_expression(setting) + ",\n";

@@ -111,6 +111,9 @@ def module_named(name: str, file: str) -> Any:
 # What a graph's nodes may name beside installed modules. Kept apart from a script's own names.
 graph_names: dict[str, Any] = {}
 
+# What must be entered while the graph compiles or runs, beside its ambient state.
+graph_contexts: list[Callable[[], Any]] = []
+
 
 def import_for_graph(name: str, file: str) -> None:
     """A process holds one package, and one operator, of each name."""

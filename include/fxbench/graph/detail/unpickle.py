@@ -14,7 +14,9 @@ from typing import Any
 
 import torch
 
+from .one_rank import group_alone, mesh_alone
 from .state import Skip, module_named
+from .triton_kernels import jit_kernel
 
 
 def member_named(module: Any, path: str, _imported: Any = ()) -> Any:
@@ -101,6 +103,7 @@ def rebuilders() -> dict[str, Any]:
         *(module_named, member_named, empty_function, empty_cell),
         *(fill_function, fill_attributes, fill_dataclass),
         *(operator_named, empty_operator, fill_operator),
+        *(jit_kernel, group_alone, mesh_alone),
     )
     return {function.__name__: function for function in functions}
 

@@ -98,8 +98,35 @@ def as_written(graph_module: torch.fx.GraphModule) -> Any:
     return graph_module.forward
 
 
+def as_launch(kernel_idx: int, constant_args_idx: int) -> Any:
+    from torch._higher_order_ops.triton_kernel_wrap import kernel_side_table
+
+    kernel: Any = kernel_side_table.get_kernel(kernel_idx)
+    constants = kernel_side_table.get_constant_args(constant_args_idx)
+    configs = [config.all_kwargs() for config in getattr(kernel, "configs", ())]
+    if len(configs) == 1:  # Dynamo puts options such as `num_warps` into an autotuner.
+        kernel, constants = kernel.fn, constants | configs[0]
+    choices = [config.kwargs.items() for config in getattr(kernel, "configs", ())]
+
+    def launch(grids: list[Any], arguments: dict[str, Any]) -> None:
+        def chosen(meta: dict[str, Any]) -> Any:
+            return next(g for g, c in zip(grids, choices, strict=True) if c <= meta.items())
+
+        kernel[chosen if len(grids) > 1 else grids[0]](**arguments, **constants)
+
+    return launch
+
+
 def uncompiled(graph_module: torch.fx.GraphModule) -> Any:
+    """Dynamo's node for a Triton kernel also goes: it compiles its grid anew in each call."""
     remarks.compiles = False
+    graphs = [m.graph for m in graph_module.modules() if isinstance(m, torch.fx.GraphModule)]
+    for node in (node for graph in graphs for node in graph.nodes):
+        given = node.kwargs
+        launches = getattr(node.target, "__name__", "") == "triton_kernel_wrapper_mutation"
+        if launches and not given["tma_descriptor_metadata"]:
+            node.target = as_launch(given["kernel_idx"], given["constant_args_idx"])
+            node.args, node.kwargs = (given["grid"], given["kwargs"]), {}
     return as_written(graph_module)
 
 

@@ -7,6 +7,7 @@ import torch
 
 from ...graph.detail.state import flat_outputs, is_differentiable, remarks
 from ...graph.detail.tensors import compact
+from ...graph.detail.wrappers import call_arguments, is_wrapper, wrapper_gradient
 
 
 class OutputGradients:
@@ -17,7 +18,10 @@ class OutputGradients:
 
     def of(self, index: int, output: torch.Tensor) -> torch.Tensor:
         known = self.drawn.get(index)
-        if known is None or known.shape != output.shape:
+        if is_wrapper(output):
+            self.drawn[index] = wrapper_gradient(output, known, index)
+            return self.drawn[index]
+        if known is None or is_wrapper(known) or known.shape != output.shape:
             dtype = torch.complex64 if output.is_complex() else torch.float32
             drawn = output.new_empty(output.shape, dtype=dtype)
             drawn.normal_(generator=torch.Generator(output.device).manual_seed(index))
@@ -29,12 +33,12 @@ class Harness:
     """Puts back the inputs that a call overwrites, and runs backward with nothing accumulating."""
 
     def __init__(self, inputs: list[Any]) -> None:
-        self.inputs = inputs
-        self.tensors = [value for value in inputs if isinstance(value, torch.Tensor)]
+        self.inputs = call_arguments(inputs)
+        self.tensors = self.inputs.tensors
         self.backups: list[tuple[torch.Tensor, torch.Tensor]] = []
         self.differentiable: list[torch.Tensor] = []
         self.output_gradients = OutputGradients()
-        for tensor in self.tensors:
+        for tensor, holder in zip(self.tensors, self.inputs.holders, strict=True):
             target = tensor
             if getattr(tensor, "mutated", False) and tensor.is_leaf:
                 place = compact(tensor.detach())
@@ -47,7 +51,7 @@ class Harness:
                 target = root.detach().clone().requires_grad_()
                 self.backups.append((root, target))
             if target.requires_grad:
-                self.differentiable.append(target)
+                self.differentiable.append(holder if is_wrapper(holder) else target)
 
     def restore(self) -> None:
         for place, values in self.backups:

@@ -15,6 +15,7 @@
 #include <torch/csrc/autograd/autograd.h>
 
 #include <fxbench/program/detail/tensors.hpp>
+#include <fxbench/program/detail/wrappers.hpp>
 #include <fxbench/python/interpreter.hpp>
 
 namespace fxbench::detail {
@@ -33,7 +34,8 @@ class CallingThreadOnly {
 /// harness.py does the same in scripts.
 class Inputs {
  public:
-  Inputs(Tensors tensors, std::vector<bool> mutated)
+  /// `holders` has the tensor subclass that each is a part of, if any: it gets the gradient.
+  Inputs(Tensors tensors, std::vector<bool> mutated, const Tensors& holders = {})
       : tensors_(std::move(tensors)), mutated_(std::move(mutated)) {
     const c10::InferenceMode normal(false);
     for (std::size_t i = 0; i < tensors_.size(); ++i) {
@@ -51,7 +53,7 @@ class Inputs {
         backups_.push_back({root, target});
       }
       if (!target.requires_grad()) continue;
-      differentiable_.push_back(target);
+      differentiable_.push_back(!holders.empty() && is_wrapper(holders[i]) ? holders[i] : target);
       differentiable_places_.push_back(i);
     }
   }
@@ -117,7 +119,9 @@ class Inputs {
   const at::Tensor& output_gradient(std::size_t i, const at::Tensor& output) {
     if (output_gradients_.size() <= i) output_gradients_.resize(i + 1);
     at::Tensor& gradient = output_gradients_[i];
-    const bool drawn = gradient.defined() && gradient.sizes() == output.sizes();
+    if (is_wrapper(output)) return gradient = wrapper_gradient(output, gradient, i);
+    const bool drawn =
+        gradient.defined() && !is_wrapper(gradient) && gradient.sizes() == output.sizes();
     if (drawn && gradient.scalar_type() == output.scalar_type()) return gradient;
     const c10::InferenceMode normal(false);
     const at::Tensor like = output.detach();

@@ -49,16 +49,6 @@ inline bool is_differentiable(const at::Tensor& tensor) {
   return tensor.defined() && tensor.requires_grad() && !(tensor.is_leaf() && tensor.is_view());
 }
 
-inline std::int64_t total_bytes(const Tensors& tensors) {
-  std::int64_t bytes = 0;
-  for (const at::Tensor& tensor : tensors) {
-    if (!tensor.defined()) continue;
-    const bool strided = tensor.layout() == at::kStrided;
-    bytes += (strided ? compact(tensor.detach()) : tensor).numel() * tensor.element_size();
-  }
-  return bytes;
-}
-
 inline at::Generator seeded_generator(at::Device device, std::uint64_t seed) {
   at::Generator generator = at::globalContext().defaultGenerator(device).clone();
   generator.set_current_seed(seed);

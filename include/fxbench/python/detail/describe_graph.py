@@ -31,7 +31,7 @@ def shapes_of(value: Any) -> list[dict[str, Any]]:
         {"dtype": dtype_name(t.dtype), "size": [hint(n) for n in t.shape], "device": str(t.device)}
         | {"dynamic": symbolic_dims(t)}
         for t in tree_leaves(value)
-        if isinstance(t, torch.Tensor) and not t.is_nested
+        if isinstance(t, torch.Tensor) and (t.layout == torch.jagged or not t.is_nested)
     ]
 
 
@@ -66,13 +66,14 @@ def describe_nodes(module: torch.fx.GraphModule, names: Names) -> dict[str, Any]
                 raise Unsupported(f"the attribute {node.target}, a {type(body).__name__}")
             bodies[identifier(node.target)] = describe_nodes(body, names)
         function = node.op == "call_function"
+        args, kwargs = ([], {}) if node.op == "placeholder" else names.arguments(node)
         nodes.append(
             {
                 "name": identifier(node.name),
                 "kind": node.op,
                 "target": names.spell(node.target) if function else identifier(node.target),
-                "args": [] if node.op == "placeholder" else names.encode(list(node.args)),
-                "kwargs": {key: names.encode(value) for key, value in node.kwargs.items()},
+                "args": args,
+                "kwargs": kwargs,
                 "outputs": [] if node.op == "output" else shapes_of(example_of(node)),
                 "module": module_of(node),
                 "source": source_of(node),

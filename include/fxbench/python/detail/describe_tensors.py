@@ -140,7 +140,7 @@ def describe_values(tensor: torch.Tensor) -> dict[str, Any]:
 
 def require_plain(tensor: torch.Tensor) -> None:
     if type(tensor) not in (torch.Tensor, torch.nn.Parameter):
-        raise Unsupported(f"a {type(tensor).__name__}")
+        raise Unsupported(f"a {type(tensor).__name__}, a subclass without __tensor_flatten__")
     faults = {
         "a nested tensor": tensor.is_nested,
         f"a tensor with the layout {tensor.layout}": tensor.layout != torch.strided,
@@ -199,7 +199,6 @@ class Tensors:
         if self.kept is not None and tensor.numel() > 0:
             pieces = [raw_bytes(chunk).cpu() for chunk in chunks(compact(tensor.detach()))]
             self.kept[name] = torch.cat(pieces)
-        parameter = isinstance(tensor, torch.nn.Parameter)
         return {
             "storage": self.storage_of(tensor),
             "dtype": dtype_name(tensor.dtype),
@@ -207,11 +206,9 @@ class Tensors:
             "size": list(tensor.shape),
             "stride": list(tensor.stride()),
             "offset": tensor.storage_offset(),
-            "dynamic": list(getattr(tensor, "dynamic", ())),
             "requires_grad": tensor.requires_grad,
             "leaf": tensor.is_leaf,
             "mutated": False,
-            "role": "parameter" if parameter else getattr(tensor, "role", "argument"),
             "values": values,
         }
 

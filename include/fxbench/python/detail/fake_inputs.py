@@ -7,6 +7,30 @@ from typing import Any
 import torch
 
 from ...graph.detail.state import remarks
+from ...graph.detail.wrappers import is_wrapper, parts_in
+
+
+def symbolic_context(tensor: Any, source: Any) -> Any:
+    from torch._dynamo.source import AttrSource
+    from torch.fx.experimental import symbolic_shapes as shapes
+
+    duck, static = shapes.DimDynamic.DUCK, shapes.DimDynamic.STATIC
+    dynamic = getattr(tensor, "dynamic", ())
+    sizes = [duck if dim in dynamic else static for dim in range(tensor.dim())]
+    if is_wrapper(tensor):
+        names = tensor.__tensor_flatten__()[0]
+        inner = {n: symbolic_context(getattr(tensor, n), AttrSource(source, n)) for n in names}
+        return shapes.SubclassSymbolicContext(sizes, tensor_source=source, inner_contexts=inner)
+    if tensor._base is None:
+        return shapes.StatelessSymbolicContext(sizes)
+    base: Any = shapes.StatelessSymbolicContext([static] * tensor._base.dim())
+    return shapes.StatelessSymbolicContext(sizes, view_base_context=base)
+
+
+def with_sizes(values: list[Any]) -> list[Any]:
+    """All that a guard can read: of a tensor subclass, its parts and its own sizes."""
+    outer = [size for value in values if is_wrapper(value) for size in value.shape]
+    return [part for value in values for part in parts_in(value)] + outer
 
 
 @contextlib.contextmanager
@@ -18,7 +42,7 @@ def like_dynamo(graph_module: torch.fx.GraphModule, inputs: list[Any]) -> Iterat
 
     environment = shapes.ShapeEnv()
     mode = FakeTensorMode(shape_env=environment)
-    duck, static = shapes.DimDynamic.DUCK, shapes.DimDynamic.STATIC
+    duck = shapes.DimDynamic.DUCK
     fakes: list[Any] = []
     # With these marks AOTAutograd learns which inputs are weights, as it does from Dynamo.
     graph_module.meta["dynamo_compile_id"] = None
@@ -28,14 +52,7 @@ def like_dynamo(graph_module: torch.fx.GraphModule, inputs: list[Any]) -> Iterat
         source = node._dynamo_source = LocalSource(node.name)
         fake = value
         if isinstance(value, torch.Tensor):
-            dynamic = getattr(value, "dynamic", ())
-            sizes = [duck if dim in dynamic else static for dim in range(value.dim())]
-            context: Any = shapes.StatelessSymbolicContext(dynamic_sizes=sizes)
-            if value._base is not None:
-                base: Any = shapes.StatelessSymbolicContext(
-                    dynamic_sizes=[static] * value._base.dim()
-                )
-                context = shapes.StatelessSymbolicContext(sizes, view_base_context=base)
+            context = symbolic_context(value, source)
             fake = mode.from_tensor(value, source=source, symbolic_context=context)
             if getattr(value, "role", "argument") != "argument":
                 node.meta["tensor_dict"] = {"_dynamo_static_input_type": "unguarded"}
@@ -45,10 +62,12 @@ def like_dynamo(graph_module: torch.fx.GraphModule, inputs: list[Any]) -> Iterat
         fakes.append(fake)
     with torch._guards.tracing(torch._guards.TracingContext(mode)):
         yield fakes
-    remarks.dynamic = bool(shapes.free_symbols([f for f in fakes if isinstance(f, SYMBOLIC)]))
+    sized = with_sizes(fakes)
+    remarks.dynamic = bool(shapes.free_symbols([f for f in sized if isinstance(f, SYMBOLIC)]))
 
     def serves(given: list[Any]) -> bool:
-        pairs = [(f, v) for f, v in zip(fakes, given, strict=True) if isinstance(f, SYMBOLIC)]
+        both = zip(sized, with_sizes(given), strict=True)
+        pairs = [(fake, value) for fake, value in both if isinstance(fake, SYMBOLIC)]
         holds: Any = environment.evaluate_guards_for_args
         return bool(holds(*zip(*pairs, strict=True), ignore_static=False))
 

@@ -12,6 +12,7 @@ import torch
 
 from .describe_basics import Unsupported, identifier, is_installed, is_script, plain_text
 from .pickle_code import pickle_code
+from .pickle_objects import ProcessGroupName
 
 
 def registering_module(operator: str) -> str:
@@ -31,11 +32,23 @@ def registering_module(operator: str) -> str:
     return ""
 
 
+def group_place(target: Any) -> int | None:
+    """Where a collective takes the name of its process group."""
+    schema = getattr(getattr(target, "default", target), "_schema", None)
+    names = [argument.name for argument in schema.arguments] if schema else []
+    if not schema or "group_name" not in names:
+        return None
+    if not schema.name.startswith(("_c10d_functional", "_dtensor")):
+        raise Unsupported(f"{schema.name}, which needs its peers")
+    return names.index("group_name")
+
+
 class Names:
     """Spells functions and constants, and collects the modules that the spellings need."""
 
     def __init__(self) -> None:
         self.imports: dict[str, dict[str, Any]] = {}
+        self.communicates = False
         self.kept: dict[int, tuple[Any, str]] = {}
 
     def require(self, name: str) -> None:
@@ -45,15 +58,22 @@ class Names:
         elif name not in ("torch", "builtins") and not name.startswith("torch._C"):
             self.imports[name] = {"file": ""}
 
+    def all_imports(self) -> list[dict[str, Any]]:
+        return [{"module": module, **self.imports[module]} for module in sorted(self.imports)]
+
     def keep(self, value: Any, label: str, what: str) -> str:
         """Saves what cannot be imported, and gives the name that it will have."""
         if id(value) not in self.kept:
-            saved = pickle_code(value)
+            modules: set[str] = set()
+            saved = pickle_code(value, modules)
             if "lost" in saved:
                 raise Unsupported(f"{what}, which cannot be imported or saved: {saved['lost']}")
             digest = hashlib.sha256(repr(saved).encode()).hexdigest()[:8]
             self.kept[id(value)] = value, f"saved_{identifier(label)}_{digest}"
             self.imports[self.kept[id(value)][1]] = {"file": ""} | saved
+            self.communicates |= "torch.distributed" in modules
+            for module in modules:
+                self.require(module)
         return self.kept[id(value)][1]
 
     def operator(self, op: Any) -> str:
@@ -79,8 +99,6 @@ class Names:
         if isinstance(target, torch._ops.OpOverload | torch._ops.OpOverloadPacket):
             return self.operator(target)
         if isinstance(target, torch._ops.HigherOrderOperator):
-            if target.name().startswith("triton_kernel"):
-                raise Unsupported("a user-defined Triton kernel")
             self.require(type(target).__module__)
             return f"torch.ops.higher_order.{target.name()}"
         name = getattr(target, "__name__", "?")
@@ -101,6 +119,44 @@ class Names:
                 self.require(home)
                 return path if home == "builtins" else f"{home}.{path}"
         return self.keep(target, name, f"the function {module}.{name}")
+
+    def arguments(self, node: torch.fx.Node) -> tuple[list[Any], dict[str, Any]]:
+        """With what they stand for in place of numbers and names that only this process knows."""
+        args = [self.encode(value) for value in node.args]
+        kwargs = {key: self.encode(value) for key, value in node.kwargs.items()}
+        if getattr(node.target, "__name__", "").startswith("triton_kernel_wrapper"):
+            kwargs |= self.triton_arguments(**node.kwargs)
+        if (place := group_place(node.target)) is not None:
+            given: Any = args if place < len(args) else kwargs
+            key = place if place < len(args) else "group_name"
+            given[key] = {"name": self.keep(ProcessGroupName(given[key]), "group", "a group")}
+        return args, kwargs
+
+    def triton_arguments(self, kernel_idx: Any, constant_args_idx: Any, **_: Any) -> dict[str, Any]:
+        from torch._higher_order_ops.triton_kernel_wrap import kernel_side_table
+
+        kernel: Any = kernel_side_table.get_kernel(kernel_idx)
+        name = getattr(kernel, "base_fn", kernel).__name__
+        kept = {"name": self.keep(kernel, name, f"the Triton kernel {name}")}
+        constants = self.encode_exactly(kernel_side_table.get_constant_args(constant_args_idx))
+        return {
+            "kernel_idx": {"call": "kernel_index", "args": [kept]},
+            "constant_args_idx": {"call": "constants_index", "args": [constants]},
+        }
+
+    def encode_exactly(self, value: Any) -> Any:
+        """Of any value that can be saved, as that very type."""
+        kind = type(value)
+        if kind in (list, tuple, dict):
+            flat = [item for pair in value.items() for item in pair] if kind is dict else value
+            items = [self.encode_exactly(item) for item in flat]
+            return items if kind is list else {kind.__name__: items}
+        if kind in (type(None), bool, int, float, str, torch.dtype, torch.device, torch.Size):
+            return self.encode(value)
+        if kind.__name__ == "DTensorSpec":
+            fields = value.mesh, value.placements, value.tensor_meta.dtype
+            return {"call": "dtensor_spec", "args": self.encode_exactly(list(fields))}
+        return {"name": self.keep(value, kind.__name__, f"a {kind.__name__}")}
 
     def encode(self, value: Any) -> Any:
         def call(name: str, *args: Any) -> dict[str, Any]:

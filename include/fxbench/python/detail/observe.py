@@ -6,7 +6,9 @@ from typing import Any
 
 import torch
 
+from ...graph.detail.wrappers import parts_in
 from .describe_basics import Unsupported, identifier
+from .describe_inputs import InputList
 from .names import Names
 from .describe_tensors import Tensors, fingerprint, require_plain
 
@@ -17,31 +19,48 @@ class Observer(torch.fx.Interpreter):
         self.extra_traceback = False
         self.names = dict(zip(module.graph.nodes, names, strict=True))
         self.tensors = Tensors(keep_values=bool(values))
-        self.values: list[dict[str, Any]] = []
+        self.values = InputList(self.tensors, Names())
         self.writes: list[dict[str, Any]] = []
 
     def run_node(self, n: torch.fx.Node) -> Any:
-        name = identifier(self.names[n])
         read = []
-        for value in torch.utils._pytree.tree_leaves([self.env[i] for i in n.all_input_nodes]):
-            with contextlib.suppress(Unsupported), torch.no_grad():
-                require_plain(value)
-                read.append((value, fingerprint(value)))
+        for source in n.all_input_nodes:
+            leaves = torch.utils._pytree.tree_leaves(self.env[source])
+            for value in (part for leaf in leaves for part in parts_in(leaf)):
+                with contextlib.suppress(Unsupported), torch.no_grad():
+                    require_plain(value)
+                    read.append((source, value, fingerprint(value)))
         result = super().run_node(n)
-        with contextlib.suppress(Unsupported), torch.no_grad():
-            for tensor, before in read:
+        with torch.no_grad():
+            operator = getattr(n.target, "__name__", n.target) if n.op != "placeholder" else ""
+            if operator in ("empty", "empty_like", "empty_strided", "new_empty"):
+                result.data.zero_()  # Old contents could hide a write.
+            for source, tensor, before in read:
                 if fingerprint(tensor) != before:
-                    self.writes.append({"node": name, "storage": self.tensors.storage_of(tensor)})
-            if isinstance(result, torch.Tensor):
-                tensor = self.tensors.describe(name, result)
-                self.values.append({"name": name, "tensor": tensor, "value": None})
-            elif n.op not in ("output", "get_attr"):
-                self.values.append({"name": name, "tensor": None, "value": Names().encode(result)})
+                    self.note_write(n, source, tensor)
+            if n.op not in ("output", "get_attr"):
+                self.note_value(n, result)
         return result
 
+    def note_write(self, writer: torch.fx.Node, source: torch.fx.Node, tensor: Any) -> None:
+        storage = self.tensors.storage_of(tensor)
+        self.writes.append({"node": identifier(self.names[writer]), "storage": storage})
+        # A Triton kernel returns nothing: its results go by the nodes that allocated them.
+        if "kernel_idx" in writer.kwargs:
+            for node, value in self.env.items():
+                shares = type(value) is torch.Tensor and value.layout == torch.strided
+                if node is source or (shares and self.tensors.storage_of(value) == storage):
+                    self.note_value(node, value)
+
+    def note_value(self, node: torch.fx.Node, value: Any) -> None:
+        with contextlib.suppress(Unsupported):
+            self.values.add(identifier(self.names[node]), value)
+
     def result(self, folder: str) -> str:
-        seen = {"storages": self.tensors.storages, "values": self.values, "writes": self.writes}
-        return json.dumps({**seen, "values_file": self.tensors.save(folder)})
+        latest = list({value["name"]: value for value in self.values.inputs}.values())
+        seen = {"storages": self.tensors.storages, "values": latest, "writes": self.writes}
+        imports = self.values.names.all_imports()
+        return json.dumps(seen | {"values_file": self.tensors.save(folder), "imports": imports})
 
 
 """)"""

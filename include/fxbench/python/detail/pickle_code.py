@@ -25,6 +25,7 @@ from ...graph.detail.unpickle import code_of, empty_cell, empty_function, empty_
 from ...graph.detail.unpickle import fill_attributes, fill_dataclass, fill_function, fill_operator
 from ...graph.detail.unpickle import member_named, operator_named, rebuilders
 from .describe_basics import Unsupported, is_installed, is_script, plain_text
+from .pickle_objects import ProcessGroupName, reduce_distributed, reduce_triton
 
 PICKLED_BYTES = 1 << 20  # Ample for code and tables. More means that it reaches the model.
 
@@ -107,6 +108,13 @@ class CodePickler(pickle.Pickler):
         self.sources: list[str] = []
         self.rebuilders = rebuilders().values()
         self.scopes: dict[int, dict[str, Any]] = {}
+        self.modules: set[str] = set()  # What loading needs, beside PyTorch and Python's own.
+        self.kernel_functions: set[Any] = set()
+
+    def note_module(self, name: str) -> None:
+        package = name.partition(".")[0]
+        if package not in ("torch", *sys.stdlib_module_names):
+            self.modules.add(package if is_installed(sys.modules[name]) else name)
 
     def persistent_id(self, obj: Any) -> Any:
         if isinstance(obj, SourceText):
@@ -128,6 +136,7 @@ class CodePickler(pickle.Pickler):
         if isinstance(obj, types.ModuleType):
             if is_program(obj):
                 raise Unsupported("it uses the program's own module")
+            self.note_module(obj.__name__)
             return module_named, (obj.__name__, "" if is_installed(obj) else obj.__file__)
         if isinstance(obj, types.CellType):
             return empty_cell, (), {"cell_contents": obj.cell_contents}, None, None, fill_attributes
@@ -137,6 +146,15 @@ class CodePickler(pickle.Pickler):
             return property, (obj.fget, obj.fset, obj.fdel)
         if isinstance(obj, types.FunctionType | type | functools._lru_cache_wrapper):
             return self.reduce_definition(obj)
+        home = str(type(obj).__module__)
+        if home.startswith("torch._dynamo.variables."):  # DTensor's closures read one's `value`.
+            return types.SimpleNamespace, (), {"value": obj.value}
+        if isinstance(obj, ProcessGroupName) or type(obj).__name__ == "DeviceMesh":
+            self.modules.add("torch.distributed")
+            return reduce_distributed(obj)
+        if home.startswith("triton."):
+            self.kernel_functions |= {obj.fn} if hasattr(type(obj), "cache_key") else set()
+            return reduce_triton(obj)
         return NotImplemented
 
     def reduce_operator(self, op: Any) -> Any:
@@ -165,8 +183,11 @@ class CodePickler(pickle.Pickler):
         module = sys.modules.get(obj.__module__)
         if obj.__module__ == "builtins":
             return NotImplemented
+        if obj in self.kernel_functions:
+            return self.reduce_function(obj)
         with contextlib.suppress(AttributeError):
             if not is_program(module) and member_named(module, obj.__qualname__) is obj:
+                self.note_module(obj.__module__)
                 by_path = member_named, (module, obj.__qualname__)
                 return NotImplemented if is_installed(module) else by_path
         if isinstance(obj, type):
@@ -176,7 +197,7 @@ class CodePickler(pickle.Pickler):
         return functools.lru_cache, (obj.__wrapped__,)
 
     def reduce_class(self, cls: Any) -> Any:
-        if "__slots__" in vars(cls) or type(cls) not in (type, abc.ABCMeta):
+        if "__slots__" in vars(cls) or type(cls) not in (type, abc.ABCMeta, type(torch.Tensor)):
             raise Unsupported(f"the class {cls.__name__} is no plain class; move it to a module")
         made_anew = ("__dict__", "__weakref__", "__abstractmethods__", "_abc_impl")
         attributes = {name: value for name, value in vars(cls).items() if name not in made_anew}
@@ -209,6 +230,9 @@ class CodePickler(pickle.Pickler):
             for step in dis.get_instructions(part)
             if step.opname in ("LOAD_GLOBAL", "LOAD_NAME") and step.argval in own
         }
+        if function in self.kernel_functions:  # Triton reads the text, annotations included.
+            written = (n.id for n in ast.walk(ast.parse(source)) if isinstance(n, ast.Name))
+            used |= {n: own[n] for n in written if n in own and n not in code.co_varnames}
         # `a.b.c` works only once a.b has been imported, and `torch.ops.a.b` once it is defined.
         names = {name for part in parts for name in part.co_names}
         reached = [*used.values(), *(cell.cell_contents for cell in function.__closure__ or ())]
@@ -228,8 +252,11 @@ class CodePickler(pickle.Pickler):
         return empty_function, empty, (used, attributes, imported), None, None, fill_function
 
 
-def pickle_code(value: Any) -> dict[str, Any]:
-    """The `sources` and `pickle` of a setting or an import, or why it is `lost`."""
+def pickle_code(value: Any, modules: set[str] | None = None) -> dict[str, Any]:
+    """The `sources` and `pickle` of a setting or an import, or why it is `lost`.
+
+    `modules` gets those that loading it imports.
+    """
     data = BoundedBytes()
     pickler = CodePickler(data)
     try:
@@ -238,6 +265,8 @@ def pickle_code(value: Any) -> dict[str, Any]:
         return {"lost": plain_text(str(error))}
     except Exception as error:  # The user's own `__reduce__` may raise anything.
         return {"lost": plain_text(f"it cannot be saved: {error}".split("\n")[0])}
+    if modules is not None:
+        modules |= pickler.modules
     return {"sources": pickler.sources, "pickle": base64.b64encode(data.getvalue()).decode()}
 
 

@@ -6,13 +6,16 @@ from typing import Any
 import torch
 
 from .describe_basics import NO_SOURCE, Unsupported, dtype_name, identifier
-from .describe_graph import describe_nodes, example_of, symbolic_dims
+from .describe_graph import describe_nodes, example_of
+from .describe_inputs import InputList
 from .names import Names
 from .describe_settings import describe_switches
 from .describe_tensors import Tensors, fingerprint
-from .replayable import replayable
+from .replayable import replayable, uses_streams
 
 TALLIED = ("calls", "breaks", "other_sizes", "sizes")  # These may change after the first call.
+NO_COMMUNICATION = "communication is not timed: one rank runs alone, and copies its own data"
+ONE_STREAM = "it runs on one stream, without the program's waits between streams"
 
 
 def describe_ambient() -> dict[str, Any]:
@@ -31,16 +34,10 @@ def describe_ambient() -> dict[str, Any]:
     }
 
 
-def describe_input(node: torch.fx.Node, value: Any, tensors: Tensors, names: Names) -> Any:
-    name = identifier(node.name)
-    if not isinstance(value, torch.Tensor):
-        return {"name": name, "tensor": None, "value": names.encode(value)}
-    tensor = tensors.describe(name, value)
-    tensor["dynamic"] = symbolic_dims(example_of(node))
-    static = node.meta.get("tensor_dict", {}).get("_dynamo_static_input_type")
-    if static and tensor["role"] == "argument":
-        tensor["role"] = "buffer"
-    return {"name": name, "tensor": tensor, "value": None}
+def part_placeholder(name: str, path: tuple[str, ...], wrapper: Any) -> dict[str, Any]:
+    target = wrapper["target"] + "".join(identifier(key.strip("_")) + "_" for key in path[1:])
+    node = {"name": name, "kind": "placeholder", "target": target, "args": [], "kwargs": {}}
+    return node | {"outputs": [], "module": "", "source": NO_SOURCE}
 
 
 class Recording:
@@ -57,7 +54,9 @@ class Recording:
             "ambient": describe_ambient(),
             "nodes": [output],
         }
-        self.watched: list[tuple[dict[str, Any], torch.Tensor, Any]] = []
+        self.watched: list[tuple[dict[str, Any], torch.Tensor, Any, str]] = []
+        self.graph["ambient"]["left_out"] = [ONE_STREAM] * uses_streams(module)
+        self.inputs = InputList(Tensors(keep_values=bool(values)), Names())
         try:
             module, args = replayable(module, args)
             with torch.no_grad():
@@ -66,26 +65,42 @@ class Recording:
             self.graph["unsupported"] = f"the graph holds {error}"
 
     def describe(self, module: torch.fx.GraphModule, args: Sequence[Any], values: str) -> None:
-        names, tensors = Names(), Tensors(keep_values=bool(values))
+        names, tensors = self.inputs.names, self.inputs.tensors
         self.graph |= describe_nodes(module, names)
+        given = {}
         for node, value in zip(module.graph.find_nodes(op="placeholder"), args, strict=True):
+            name, count = identifier(node.name), len(self.inputs.inputs)
+            static = node.meta.get("tensor_dict", {}).get("_dynamo_static_input_type")
+            given[name] = value
             try:
-                described = describe_input(node, value, tensors, names)
+                self.inputs.add(name, value, example_of(node), bool(static))
             except Unsupported as error:
-                self.graph["unsupported"] = (
-                    f"the input {node.name} is {error}, and cannot be rebuilt"
-                )
-                described = {"name": identifier(node.name), "tensor": None, "value": None}
-            self.graph["inputs"].append(described)
+                self.graph["unsupported"] = f"the input {name} is {error}, and cannot be rebuilt"
+                del self.inputs.inputs[count:]
+                self.inputs.indices.clear()
+                self.inputs.append(name, (name,))
+        own = {node["name"]: node for node in self.graph["nodes"][: len(given)]}
+        placeholders = []
+        for described in self.inputs.inputs:
+            name, path = described["name"], self.inputs.paths[described["name"]]
+            placeholders.append(own.get(name) or part_placeholder(name, path, own[path[0]]))
             if described["tensor"]:
-                self.watched.append((described["tensor"], value, fingerprint(value)))
-        self.graph["storages"] = tensors.storages
-        self.graph["imports"] = [{"module": m, **names.imports[m]} for m in sorted(names.imports)]
-        self.graph["values_file"] = tensors.save(values)
+                tensor, holder = self.inputs.live(name, given), given[path[0]]
+                computed = name if holder is not tensor and not holder.is_leaf else ""
+                self.watched.append((described["tensor"], tensor, fingerprint(tensor), computed))
+        self.inputs.indices.clear()
+        self.graph["nodes"][: len(given)] = placeholders
+        self.graph |= {"inputs": self.inputs.inputs, "storages": tensors.storages}
+        self.graph |= {"imports": names.all_imports(), "values_file": tensors.save(values)}
+        tensors.kept = None
+        self.graph["ambient"]["left_out"] += [NO_COMMUNICATION] * names.communicates
 
     def finish(self) -> dict[str, Any]:
-        for described, tensor, before in self.watched:
+        for described, tensor, before, computed in self.watched:
             described["mutated"] = fingerprint(tensor) != before
+            if described["mutated"] and computed:
+                why = f"the graph writes to {computed}, in a tensor subclass that has a history"
+                self.graph["unsupported"] = why
         self.watched.clear()
         return self.graph
 

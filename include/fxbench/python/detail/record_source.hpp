@@ -22,6 +22,10 @@ inline Source record_source() {
            ,
 #include <fxbench/python/detail/describe_tensors.py>
            ,
+#include <fxbench/python/detail/describe_inputs.py>
+           ,
+#include <fxbench/python/detail/pickle_objects.py>
+           ,
 #include <fxbench/python/detail/pickle_code.py>
            ,
 #include <fxbench/python/detail/describe_settings.py>

@@ -67,7 +67,7 @@ class Recorder:
             recording.graph["ambient"] |= describe_settings(changed_configs() | configs, **own)
             outputs = module.forward(*args)
             graph.update(recording.finish(), breaks=breaks, function=self.events.name_of(code))
-            sizes.append(SizeNotes(graph, module))
+            sizes.append(SizeNotes(graph, module, recording.inputs))
             self.graphs.append(graph)
             self.publish()
             return outputs

@@ -6,8 +6,9 @@ from typing import Any
 
 import torch
 
-from .describe_basics import Unsupported
+from .describe_basics import Unsupported, identifier
 from .describe_graph import example_of
+from .describe_inputs import InputList
 from .describe_tensors import Tensors
 from .names import Names
 
@@ -15,50 +16,58 @@ DESCRIBED_SIZES = 24  # Each may hold as many token ids as the graph itself.
 NEAR = 0.04  # A size within this share of a described one needs no description of its own.
 
 
-def describe_arguments(graph: dict[str, Any], args: Sequence[Any]) -> dict[str, Any]:
-    """Those of a later call, without its weights."""
-    names, tensors, inputs = Names(), Tensors(keep_values=False), []
-    for first, value in zip(graph["inputs"], args, strict=False):  # Held tensors are no arguments.
-        tensor = first["tensor"]
-        if not tensor and not isinstance(value, torch.Tensor):  # A float has become a constant.
-            inputs.append(first | {"value": names.encode(value)})
-        elif tensor and (tensor["role"] == "argument" or tensor["dynamic"]):
-            kept = {key: tensor[key] for key in ("dynamic", "mutated", "role")}
-            inputs.append(first | {"tensor": tensors.describe(first["name"], value) | kept})
-    return {"storages": tensors.storages, "inputs": inputs}
-
-
 class SizeNotes:
     """Fills the keys `sizes` and `other_sizes` of a graph, once it has seen two sizes."""
 
-    def __init__(self, graph: dict[str, Any], module: torch.fx.GraphModule) -> None:
-        self.graph = graph
+    def __init__(self, graph: dict[str, Any], module: Any, first: InputList) -> None:
+        self.graph, self.first = graph, first
         self.seen: dict[tuple[int, ...], dict[str, Any]] = {}
         self.described: list[dict[str, Any]] = []
-        self.varying: set[int] = set()
-        self.axes: dict[str, tuple[int, int | None]] = {}  # An input, and its dimension if any.
-        nodes = [] if graph["unsupported"] else module.graph.find_nodes(op="placeholder")
-        inputs = graph["inputs"]
-        for place, node in enumerate(nodes):
-            for dim in inputs[place]["tensor"]["dynamic"] if inputs[place]["tensor"] else ():
-                self.varying.add(place)
-                self.axes.setdefault(str(example_of(node).shape[dim]), (place, dim))
-        for place, node in enumerate(nodes):
+        self.varying: set[str] = set()
+        self.axes: dict[str, tuple[str, int | None]] = {}  # An input, and its dimension if any.
+        placeholders = [] if graph["unsupported"] else module.graph.find_nodes(op="placeholder")
+        nodes = {identifier(node.name): node for node in placeholders}
+        self.examples = {name: example_of(node) for name, node in nodes.items()}
+        self.inputs = inputs = {each["name"]: each for each in graph["inputs"]}
+        for name, each in inputs.items():
+            is_argument = first.paths[name][0] in nodes
+            for dim in each["tensor"]["dynamic"] if is_argument and each["tensor"] else ():
+                self.varying.add(name)
+                self.axes.setdefault(str(first.live(name, self.examples).shape[dim]), (name, dim))
+        for name, node in nodes.items():
             # A length or a position may be passed as an integer. Strides are, too, but go unread.
             symbol = example_of(node)
             is_read = isinstance(symbol, torch.SymInt) and node.users
-            if is_read and type(inputs[place]["value"]) is int and str(symbol) not in self.axes:
-                self.varying.add(place)
-                self.axes[str(symbol)] = place, None
+            if is_read and type(inputs[name]["value"]) is int and str(symbol) not in self.axes:
+                self.varying.add(name)
+                self.axes[str(symbol)] = name, None
         if self.axes:
-            self.count(lambda i: (inputs[i]["tensor"] or {}).get("size", [inputs[i]["value"]]))
+            self.count(lambda n: (inputs[n]["tensor"] or {}).get("size", [inputs[n]["value"]]))
             self.described += self.seen.values()
 
-    def count(self, size_of: Callable[[int], Sequence[int]]) -> dict[str, Any]:
+    def describe_arguments(self, given: dict[str, Any]) -> dict[str, Any]:
+        """Those of a later call, without its weights."""
+        later = InputList(Tensors(keep_values=False), Names())
+        for name, value in given.items():
+            own = [self.inputs[n] for n, path in self.first.paths.items() if path[0] == name]
+            tensors = [each["tensor"] for each in own if each["tensor"]]
+            varies = any(tensor["role"] == "argument" or tensor["dynamic"] for tensor in tensors)
+            # A float has become a constant, and a jagged size is read from its tensor.
+            if varies or not isinstance(value, torch.Tensor | torch.SymInt):
+                later.add(name, value, self.examples[name])
+        known = {each["module"] for each in self.graph["imports"]} | set(self.inputs)
+        if not known >= {*later.names.imports, *later.paths}:
+            raise Unsupported("a tensor subclass of another form")
+        for each in later.inputs:
+            if first := self.inputs[each["name"]]["tensor"]:
+                each["tensor"] |= {key: first[key] for key in ("mutated", "role")}
+        return {"storages": later.tensors.storages, "inputs": later.inputs}
+
+    def count(self, size_of: Callable[[str], Sequence[int]]) -> dict[str, Any]:
         """`size_of` gives an input's sizes, or an integer as its only one."""
-        extents = tuple(size_of(place)[dim or 0] for place, dim in self.axes.values())
+        extents = tuple(size_of(name)[dim or 0] for name, dim in self.axes.values())
         if extents not in self.seen:
-            elements = min(sum(abs(math.prod(size_of(place))) for place in self.varying), 2**62)
+            elements = min(sum(abs(math.prod(size_of(name))) for name in self.varying), 2**62)
             self.seen[extents] = {"extents": extents, "elements": elements, "calls": 0}
         self.seen[extents]["calls"] += 1
         return self.seen[extents]
@@ -66,20 +75,20 @@ class SizeNotes:
     def note(self, args: Sequence[Any]) -> None:
         """Of a later call, before it runs."""
         known = len(self.seen)
-        size = self.count(lambda i: getattr(args[i], "shape", [args[i]])) if known else {}
+        if not known:
+            return
+        given = dict(zip(self.examples, args, strict=True))
+        size = self.count(lambda n: getattr(live := self.first.live(n, given), "shape", [live]))
         if len(self.seen) == known:
             return
-        axes = [
-            self.graph["inputs"][place]["name"] + ("" if dim is None else f"[{dim}]")
-            for place, dim in self.axes.values()
-        ]
+        axes = [name + ("" if dim is None else f"[{dim}]") for name, dim in self.axes.values()]
         self.graph.setdefault("sizes", {"axes": axes, "seen": [self.described[0]]})
         self.graph["sizes"]["seen"].append(size)
         if known > 1 and self.gap(size) < NEAR:
             return
         try:
             with torch.no_grad():
-                size["arguments"] = describe_arguments(self.graph, args)
+                size["arguments"] = self.describe_arguments(given)
         except Unsupported:
             return
         self.graph.setdefault("other_sizes", size["arguments"])

@@ -7,6 +7,8 @@ from typing import Any
 import torch
 import torch.utils._python_dispatch
 
+from ...graph.detail.wrappers import is_wrapper, type_name, values_of
+
 
 class Observed:
     """What one call leaves behind. Make it from the live tensors, before any other call."""
@@ -19,15 +21,16 @@ class Observed:
         tensor = self.live[group][index]
         if tensor is None:
             return None
+        tensor = values_of(tensor)
         tensor = (tensor.values() if tensor.is_nested else tensor).detach().to_dense()
         tensor = tensor.resolve_conj().resolve_neg().clone()
         return torch.view_as_real(tensor) if tensor.is_complex() else tensor
 
     def form(self, group: str, index: int) -> str:
         tensor = self.live[group][index]
-        kind = type(tensor).__name__.replace("Parameter", "Tensor")
         layout = "" if tensor.layout == torch.strided or group == "gradient" else tensor.layout
-        return f"a {kind} {layout} of {tensor.dtype} {list(tensor.shape)} on {tensor.device}"
+        size = list(values_of(tensor).shape)
+        return f"a {type_name(tensor)} {layout} of {tensor.dtype} {size} on {tensor.device}"
 
 
 Observe = Callable[[int], Observed]  # Makes the call with a seed.
@@ -121,9 +124,9 @@ def share_an_element(a: Any, b: Any) -> bool:
         last = sum((n - 1) * step for n, step in zip(tensor.shape, tensor.stride(), strict=True))
         return tensor.data_ptr(), tensor.data_ptr() + (last + 1) * tensor.element_size()
 
-    if any(t.layout != torch.strided or t.numel() == 0 for t in (a, b)) or a.device != b.device:
+    if any(is_wrapper(t) or t.layout != torch.strided or t.numel() == 0 for t in (a, b)):
         return False
-    if span(a)[0] >= span(b)[1] or span(b)[0] >= span(a)[1]:
+    if a.device != b.device or span(a)[0] >= span(b)[1] or span(b)[0] >= span(a)[1]:
         return False
     if a.element_size() != b.element_size():
         return True

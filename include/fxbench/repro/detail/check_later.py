@@ -6,6 +6,7 @@ from typing import Any
 import torch
 
 from ...graph.detail.tensors import compact
+from ...graph.detail.wrappers import values_of
 from ...program.detail.harness import Harness
 from .check_graph import GraphSide
 from .check_values import write_other_values
@@ -33,9 +34,9 @@ def use_other_values(side: GraphSide, rotates: bool) -> None:
     side.harness = Harness(side.harness.inputs)
 
 
-def use_other_tensors(side: GraphSide, fresh: list[Any], rotates: bool) -> None:
+def use_other_tensors(side: GraphSide, fresh: Any, rotates: bool) -> None:
     """The other values go into `fresh`, and the tensors that it replaces keep their first ones."""
-    pairs = zip(side.harness.inputs, fresh, strict=True)
+    pairs = zip(side.harness.tensors, fresh.tensors, strict=True)
     moved = [(compact(a.detach()), compact(b.detach())) for a, b in pairs if a is not b]
     first = [old.clone() for old, _ in moved]
     use_other_values(side, rotates)
@@ -48,7 +49,7 @@ def use_other_tensors(side: GraphSide, fresh: list[Any], rotates: bool) -> None:
 
 
 def require_lasting_outputs(side: GraphSide, index: int, rotates: bool) -> None:
-    held = side.forward(0)[index].detach()
+    held = values_of(side.forward(0)[index]).detach()
     copy = held.clone()
     side.harness.restore()
     use_other_values(side, rotates)

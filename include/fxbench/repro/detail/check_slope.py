@@ -4,6 +4,7 @@ import torch
 
 from ...graph.detail.state import is_differentiable
 from ...graph.detail.tensors import compact
+from ...graph.detail.wrappers import values_of
 from .check_graph import GraphSide
 
 
@@ -11,14 +12,15 @@ def derivative_gap(side: GraphSide, seed: int, step: float) -> float:
     """The share by which the outputs' change, for a step along the gradients, misses their word."""
 
     def inner(a: torch.Tensor, b: torch.Tensor) -> float:
+        a, b = values_of(a), values_of(b)
         return float((a.detach().conj() * b.to(torch.complex128)).real.nan_to_num(0, 0, 0).sum())
 
     gradients = side.observe(seed).live["gradient"]
     moved = [
-        (leaf.detach(), leaf.detach().clone(), gradient.to_dense().clone())
+        (place, place.clone(), values_of(gradient).to_dense().clone())
         for leaf, gradient in zip(side.harness.differentiable, gradients, strict=True)
         if gradient is not None and leaf.is_floating_point() and not getattr(leaf, "mutated", True)
-        if compact(leaf).numel() == leaf.numel()
+        if compact(place := values_of(leaf).detach()).numel() == place.numel()
     ]
     predicted = found = 0.0
     for sign in (1, -1):

@@ -6,13 +6,16 @@ from typing import Any
 
 import torch
 
-from ...graph.detail.state import flat_outputs, remarks
+from ...graph.detail.state import Skip, flat_outputs, remarks
+from ...graph.detail.wrappers import is_wrapper
 from ...program.detail.eager import as_written
 
 
 def aoti_package(graph_module: torch.fx.GraphModule, inputs: list[Any], folder: str) -> str:
     """The path of a package that takes the tensor inputs. Other inputs are fixed in it."""
 
+    if any(map(is_wrapper, inputs)):
+        raise Skip("AOTInductor takes no tensor subclass as an input")
     function = as_written(graph_module)
 
     class OnTensors(torch.nn.Module):

@@ -10,6 +10,7 @@ from typing import Any
 import torch
 
 from ...graph.detail.state import as_first_compiled, import_file, remarks
+from ...graph.detail.wrappers import is_wrapper
 from ...python.detail.fake_inputs import like_dynamo
 from .checkouts import use_checkout
 
@@ -34,7 +35,7 @@ def example_inputs(graph_module: torch.fx.GraphModule, inputs: list[Any]) -> Ite
     from torch._subclasses import FakeTensorMode
     from torch.fx.experimental.symbolic_shapes import ShapeEnv
 
-    if any(type(value) is int or getattr(value, "dynamic", ()) for value in inputs):
+    if any(type(v) is int or is_wrapper(v) or getattr(v, "dynamic", ()) for v in inputs):
         with like_dynamo(graph_module, inputs) as fakes:
             annotate(graph_module, fakes)
             pairs = zip(fakes, inputs, strict=True)

@@ -7,6 +7,7 @@ import torch
 
 from ...graph.detail.state import Skip, flat_outputs, is_differentiable, remarks
 from ...graph.detail.tensors import compact
+from ...graph.detail.wrappers import values_of
 from ...program.detail.harness import Harness
 
 
@@ -23,7 +24,8 @@ def require_fresh_replay(
         for tensor, values in zip(inputs, saved, strict=True):
             tensor.copy_(values * 0.5)
         torch.manual_seed(0)
-        results.append([t.detach().cpu().to(torch.complex128) for t in flat_outputs(call())])
+        outputs = map(values_of, flat_outputs(call()))
+        results.append([t.detach().cpu().to(torch.complex128) for t in outputs])
     for tensor, values in zip(inputs, saved, strict=True):
         tensor.copy_(values)
     for pair in zip(*results, strict=True):

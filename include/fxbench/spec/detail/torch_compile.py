@@ -10,6 +10,7 @@ import torch
 
 from ...graph.detail.settings import user_settings
 from ...graph.detail.state import Skip, as_first_compiled, graph_names, remarks
+from ...graph.detail.wrappers import parts_in
 from ...program.detail.eager import as_written
 
 
@@ -31,11 +32,11 @@ def compile_arguments(backend: str, mode: str | None = None, **given: Any) -> di
 
 
 def is_traceable(graph_module: torch.fx.GraphModule) -> bool:
-    """Dynamo cannot read again what it made of flex_attention, nor a function that was kept."""
+    """Dynamo cannot read again what it made of flex_attention and Triton, nor kept functions."""
     graphs = [m.graph for m in graph_module.modules() if isinstance(m, torch.fx.GraphModule)]
     targets = [node.target for graph in graphs for node in graph.nodes]
     return not any(
-        getattr(target, "__name__", "") == "flex_attention"
+        getattr(target, "__name__", "").startswith(("flex_attention", "triton_kernel_wrapper"))
         or any(target is kept for kept in graph_names.values())
         for target in targets
     )
@@ -88,8 +89,9 @@ def run_dynamo(given: dict[str, Any], graph_module: torch.fx.GraphModule, inputs
             torch._dynamo.mark_static_address(value, guard=False)
         if options["dynamic"] is not False:
             varying += [f"L['{node.target}']"] if type(value) is int else []
-            for dim in getattr(value, "dynamic", ()):
-                torch._dynamo.maybe_mark_dynamic(value, dim)
+            for tensor in (value, *parts_in(value)):
+                for dim in getattr(tensor, "dynamic", ()):
+                    torch._dynamo.maybe_mark_dynamic(tensor, dim)
     breaks, graphs = counters["graph_break"].copy(), counters["stats"]["unique_graphs"]
     traceable = is_traceable(graph_module)
     compiled = torch.compile((as_written if traceable else as_one_call)(graph_module), **options)

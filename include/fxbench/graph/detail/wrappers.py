@@ -1,0 +1,135 @@
+R"""(Tensor subclasses that wrap plain tensors: putting them together, and reading their values."""
+
+import dataclasses
+import functools
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import torch
+from torch.utils._python_dispatch import is_traceable_wrapper_subclass
+
+
+def is_wrapper(value: Any) -> bool:
+    return bool(is_traceable_wrapper_subclass(value))
+
+
+def parts_in(value: Any) -> Iterator[Any]:
+    """The plain tensors inside a wrapper, at any depth. Any other value stands for itself."""
+    if not is_wrapper(value):
+        yield value
+        return
+    for name in value.__tensor_flatten__()[0]:
+        yield from parts_in(getattr(value, name))
+
+
+def real_parts(wrapper: Any) -> list[torch.Tensor]:
+    """Those that hold real numbers. A jagged tensor keeps lengths as sizes of empty ones."""
+    parts = parts_in(wrapper)
+    return [p for p in parts if p.numel() and (p.is_floating_point() or p.is_complex())]
+
+
+def values_of(tensor: Any) -> Any:
+    """What two results are compared by: a rank's shard, a jagged tensor's rows, and so on."""
+    if not is_wrapper(tensor):
+        return tensor
+    if tensor.is_nested:
+        return tensor._values.detach()
+    parts = [part.detach() for part in parts_in(tensor)]
+    if len(parts) == 1:
+        return parts[0]
+    if type(tensor).dequantize is not torch.Tensor.dequantize:
+        return tensor.detach().dequantize()
+    dtypes = (part.dtype for part in parts if part.itemsize > 1)
+    dtype = functools.reduce(torch.promote_types, dtypes, tensor.dtype)
+    return torch.cat([part.flatten().to(tensor.device, dtype) for part in parts])
+
+
+def type_name(tensor: Any) -> str:
+    """With a DTensor's placements. Only eager leaves the result of a collective wrapped."""
+    name = type(tensor).__name__
+    if type(tensor) is torch.nn.Parameter or name == "AsyncCollectiveTensor":
+        return "Tensor"
+    return name + (f"[{', '.join(map(str, tensor.placements))}]" if name == "DTensor" else "")
+
+
+def with_parts(wrapper: Any, replaced: dict[int, torch.Tensor]) -> Any:
+    """A wrapper of the same form. `replaced` has the new parts, by the `id` of the old."""
+    if not is_wrapper(wrapper):
+        return replaced.get(id(wrapper), wrapper)
+    names, context = wrapper.__tensor_flatten__()
+    parts = {name: with_parts(getattr(wrapper, name), replaced) for name in names}
+    return type(wrapper).__tensor_unflatten__(parts, context, wrapper.shape, wrapper.stride())
+
+
+def wrapper_gradient(output: Any, known: Any, seed: int) -> Any:
+    """A random gradient for a wrapper. It keeps the numbers of `known`, if that has its sizes."""
+    if known is not None and (known.shape, known.dtype) == (output.shape, output.dtype):
+        return known
+    like = output.detach()
+    if type_name(like) == "Tensor":
+        like = values_of(like)
+    elif hasattr(like, "__coerce_tangent_metadata__"):  # A partial sum's gradient is whole.
+        like = like.__coerce_tangent_metadata__()
+    parts, drawn = real_parts(like), [] if known is None else real_parts(known)
+    if [part.shape for part in drawn] != [part.shape for part in parts]:
+        generator = torch.Generator(like.device).manual_seed(seed)
+        drawn = [torch.randn(p.shape, generator=generator, device=like.device) for p in parts]
+    fresh = [torch.empty_like(p).copy_(values) for p, values in zip(parts, drawn, strict=True)]
+    return with_parts(like, dict(zip(map(id, parts), fresh, strict=True)))
+
+
+@dataclasses.dataclass
+class Wrapper:
+    """An input that is put together from others. `parts` names them, or holds inner wrappers."""
+
+    kind: Any
+    parts: dict[str, Any]
+    context: Any
+    size: tuple[int, ...] | None  # None for a jagged tensor, whose parts say it.
+    stride: tuple[int, ...] | None
+    role: str = "argument"
+    dynamic: tuple[int, ...] = ()
+
+    def names(self) -> Iterator[str]:
+        for part in self.parts.values():
+            yield from [part] if isinstance(part, str) else part.names()
+
+    def build(self, named: dict[str, Any]) -> Any:
+        parts = {}
+        for key, part in self.parts.items():
+            tensor = parts[key] = named[part] if isinstance(part, str) else part.build(named)
+            if isinstance(part, str) and tensor.requires_grad:  # That is for its wrapper.
+                parts[key] = tensor.detach()
+                vars(parts[key]).update(vars(tensor))
+        size = None if self.size is None else torch.Size(self.size)
+        wrapper = self.kind.__tensor_unflatten__(parts, self.context, size, self.stride)
+        mutated = any(named[name].mutated for name in self.names())
+        vars(wrapper).update(mutated=mutated, role=self.role, dynamic=self.dynamic)
+        return wrapper
+
+
+class CallArguments(list[Any]):
+    """What a graph is called with: its `named` inputs, with each wrapper in place of its parts."""
+
+    def __init__(self, named: dict[str, Any]) -> None:
+        self.named, wrappers, holders = named, {}, {}
+        for name, recipe in named.items():
+            if isinstance(recipe, Wrapper):
+                wrapper = wrappers[name] = recipe.build(named)
+                wrapper._is_param = recipe.role == "parameter"
+                wrapper.requires_grad_(any(named[part].requires_grad for part in recipe.names()))
+                holders |= dict.fromkeys(recipe.names(), wrapper)
+        super().__init__(wrappers.get(n, value) for n, value in named.items() if n not in holders)
+        plain = {name: value for name, value in named.items() if torch.is_tensor(value)}
+        self.tensors = list(plain.values())
+        # Where each one's gradient is taken, if it requires one.
+        self.holders = [holders.get(name, tensor) for name, tensor in plain.items()]
+
+
+def call_arguments(inputs: Iterable[Any]) -> CallArguments:
+    if isinstance(inputs, CallArguments):
+        return inputs
+    return CallArguments({str(i): v for i, v in enumerate(inputs)})
+
+
+""")"""
