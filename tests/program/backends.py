@@ -203,3 +203,31 @@ tanh_raises = on_tanh(raising_tanh)
 tanh_aborts = on_tanh(aborting_tanh)
 tanh_corrupt = on_tanh(corrupt_tanh)
 tanh_slow = on_tanh(slow_tanh)
+
+
+def on_target(word, replace):
+    """A backend that gives each node whose target has `word` in its name to `replace`."""
+
+    def backend(module, _inputs):
+        for node in module.graph.nodes:
+            if node.op.startswith("call") and word in getattr(node.target, "__name__", ""):
+                replace(node)
+        module.recompile()
+        return module.forward
+
+    return backend
+
+
+def halve_grid(node):
+    node.kwargs = {**node.kwargs, "grid": [(grid[0] // 2, 1, 1) for grid in node.kwargs["grid"]]}
+
+
+def misread_scale(node):
+    node.target = lambda x, weight, bias: (
+        torch.nn.functional.linear(x, weight, bias)
+        * (1.1 if type(weight).__name__ == "Int8Tensor" else 1)
+    )
+
+
+short_grid = on_target("triton_kernel", halve_grid)
+wrong_scale = on_target("linear", misread_scale)

@@ -135,6 +135,36 @@ def load_script(path):
     return script
 
 
+def graph_of(done, function, place=-1):
+    return done.rows("graphs", function=function)[place]["name"]
+
+
+def rebuilt(done, function, place=-1):
+    """The eager callable of a function's graph, and its inputs, from its script."""
+    script = load_script(done.script(graph=graph_of(done, function, place), spec="eager"))
+    inputs = script["make_inputs"]()
+    compiled = script["compile_graph"](script["rebuild"](), inputs)
+    return in_ambient(script, compiled), inputs
+
+
+def in_ambient(script, compiled):
+    def call(*inputs):
+        with script["ambient"]():
+            return compiled(*inputs)
+
+    return call
+
+
+def minimized(graph, folder, backend, when, **options):
+    """The operators that are left, and the run of their script."""
+    spec = f"mine={BACKENDS}:{backend}"
+    fxbench("minimize", graph, "-o", folder, "--spec", spec, "--when", when, **options)
+    (small,) = folder.glob("*_min.json")
+    (script,) = folder.glob("*.py")
+    nodes = json.loads(small.read_text())["nodes"]
+    return [n["target"] for n in nodes if n["kind"].startswith("call")], python(script, **options)
+
+
 def dynamo_graphs(function, args):
     """What Dynamo hands to a backend, found without fxbench."""
     import torch

@@ -35,11 +35,10 @@ def run_in_its_state(script, inputs):
         return script["in_call_state"](script["rebuild"]())(*inputs)
 
 
-def test_all_but_the_dtensor_are_ok(trained):
+def test_all_are_ok(trained):
     assert len(trained.json["graphs"]) == 9
     for row in trained.rows():
-        assert row["status"] == ("skipped" if row["graph"] == "graph8" else "ok"), row["reason"]
-    assert "is a DTensor" in trained.rows(graph="graph8")[0]["reason"]
+        assert row["status"] == "ok", row["reason"]
 
 
 def test_calls_are_counted(trained):

@@ -10,7 +10,9 @@ from support import (
     THOROUGH,
     assert_scripts_run,
     fxbench,
+    graph_of,
     load_script,
+    rebuilt,
     report,
     thorough,
 )
@@ -26,16 +28,6 @@ def replayed(tmp_path_factory):
     (folder / "replay_script.py").unlink()
     specs = ["--specs", f"eager,{COMPILERS}", "--scripts", "all"]
     return report(folder / "out", folder / "g", *specs, *QUICK)
-
-
-def graph_of(done, function):
-    return done.rows("graphs", function=function)[-1]["name"]
-
-
-def rebuilt(done, function):
-    script = load_script(done.script(graph=graph_of(done, function), spec="eager"))
-    inputs = script["make_inputs"]()
-    return script["compile_graph"](script["rebuild"](), inputs), inputs
 
 
 def test_all_are_ok_with_no_new_break(replayed):

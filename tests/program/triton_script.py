@@ -21,10 +21,10 @@ def negated(x):
 
 
 @triton.jit
-def apply_kernel(x, out, n, THEN: tl.constexpr, KIND: tl.constexpr, BLOCK: tl.constexpr):
+def apply_kernel(x, out, n, KIND: tl.constexpr, BLOCK: tl.constexpr):
     places = tl.program_id(FIRST_AXIS) * BLOCK + tl.arange(0, BLOCK)
     values = shifted(tl.load(x + places, mask=places < n).to(KIND))
-    tl.store(out + places, THEN(values), mask=places < n)
+    tl.store(out + places, negated(values), mask=places < n)
 
 
 @triton.autotune(
@@ -63,7 +63,7 @@ class Triple(torch.autograd.Function):
 def with_helpers(x):
     y = x.cos().exp()
     out = torch.empty_like(y)
-    apply_kernel[(triton.cdiv(len(y), 128),)](y, out, len(y), negated, tl.float32, BLOCK=128)
+    apply_kernel[(triton.cdiv(len(y), 128),)](y, out, len(y), tl.float32, BLOCK=128)
     return out.tanh().abs().sqrt()
 
 

@@ -6,10 +6,6 @@ from triton.runtime.interpreter import InterpretedFunction
 
 torch.utils._triton.has_triton = lambda: True
 torch.utils._triton.triton_hash_with_backend = lambda: "interpreted"
-JITFunction.run = lambda kernel, *args, **kwargs: InterpretedFunction(kernel.fn).run(
-    *args, **kwargs
-)
-JITFunction.__call__ = lambda helper, *args, **kwargs: InterpretedFunction(helper.fn)(
-    *args, **kwargs
-)
+JITFunction.run = lambda self, *args, **kwargs: InterpretedFunction(self.fn).run(*args, **kwargs)
+JITFunction.__call__ = lambda self, *args, **kwargs: InterpretedFunction(self.fn)(*args, **kwargs)
 Autotuner.do_bench = staticmethod(lambda call, quantiles: (call(), [1.0] * 3)[1])
