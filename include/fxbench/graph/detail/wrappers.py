@@ -103,7 +103,7 @@ class Wrapper:
                 vars(parts[key]).update(vars(tensor))
         size = None if self.size is None else torch.Size(self.size)
         wrapper = self.kind.__tensor_unflatten__(parts, self.context, size, self.stride)
-        mutated = any(named[name].mutated for name in self.names())
+        mutated = any(getattr(named[name], "mutated", False) for name in self.names())
         vars(wrapper).update(mutated=mutated, role=self.role, dynamic=self.dynamic)
         return wrapper
 

@@ -6,25 +6,28 @@ from typing import Any
 
 import torch
 
-from ...graph.detail.state import Skip, flat_outputs, remarks
-from ...graph.detail.wrappers import is_wrapper
+from ...graph.detail.state import Skip, flat_outputs, graph_contexts, remarks
+from ...graph.detail.wrappers import CallArguments, call_arguments, is_wrapper
 from ...program.detail.eager import as_written
 
 
 def aoti_package(graph_module: torch.fx.GraphModule, inputs: list[Any], folder: str) -> str:
-    """The path of a package that takes the tensor inputs. Other inputs are fixed in it."""
-
-    if any(map(is_wrapper, inputs)):
-        raise Skip("AOTInductor takes no tensor subclass as an input")
+    """The path of a package that takes the plain tensors. Other inputs are fixed in it."""
+    arguments = call_arguments(inputs)
+    if graph_contexts or any(is_wrapper(v) and v.role == "argument" for v in arguments):
+        raise Skip("AOTInductor takes a tensor subclass only as a weight, and on one rank")
     function = as_written(graph_module)
+    names = [name for name, value in arguments.named.items() if torch.is_tensor(value)]
 
     class OnTensors(torch.nn.Module):
         def forward(self, *tensors: torch.Tensor) -> tuple[torch.Tensor, ...]:
-            given = iter(tensors)
-            arguments = [next(given) if isinstance(v, torch.Tensor) else v for v in inputs]
-            return tuple(flat_outputs(function(*arguments)))
+            given = CallArguments(arguments.named | dict(zip(names, tensors, strict=True)))
+            outputs = flat_outputs(function(*given))
+            if any(map(is_wrapper, outputs)):
+                raise Skip("AOTInductor cannot return a tensor subclass")
+            return tuple(outputs)
 
-    tensors = tuple(value.detach() for value in inputs if isinstance(value, torch.Tensor))
+    tensors = tuple(tensor.detach() for tensor in arguments.tensors)
     with torch.no_grad():
         program = torch.export.export(OnTensors(), tensors, strict=False)
         path = os.path.join(folder, "model.pt2")
@@ -38,7 +41,7 @@ def compile_with_aoti(graph_module: torch.fx.GraphModule, inputs: list[Any]) -> 
         path = aoti_package(graph_module, inputs, folder)
         loader = torch._inductor.aoti_load_package(path, run_single_threaded=True).loader
     remarks.no_backward = "AOTInductor compiles for inference only"
-    tensors = [value.detach() for value in inputs if isinstance(value, torch.Tensor)]
+    tensors = [tensor.detach() for tensor in call_arguments(inputs).tensors]
     return lambda *_: loader.run(tensors)
 
 
