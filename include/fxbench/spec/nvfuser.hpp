@@ -12,7 +12,6 @@
 
 namespace fxbench {
 
-/// Written against nvFuser's published API, and not yet verified with nvFuser itself.
 struct NvFuserSpec {
   static constexpr std::string_view name = "nvfuser";
 
@@ -42,9 +41,19 @@ struct NvFuserSpec {
   }
 
   static Source translator() {
-    return detail::embedded_source(
+    Source source{.call = "nvfuser_definition(graph_module, inputs)"};
+    for (const char* file : {
+#include <fxbench/spec/detail/nvfuser_decompose.py>
+             ,
+#include <fxbench/spec/detail/nvfuser_operators.py>
+             ,
+#include <fxbench/spec/detail/nvfuser_memory.py>
+             ,
 #include <fxbench/spec/detail/nvfuser_definition.py>
-        , "nvfuser_definition(graph_module, inputs)");
+         }) {
+      source.include(detail::embedded_source(file));
+    }
+    return source;
   }
 
   static Source holding_definition(const Program& program) {

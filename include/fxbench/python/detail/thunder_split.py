@@ -1,7 +1,10 @@
 R"""(Splits a graph into Thunder's and Inductor's segments, as thunderfx does."""
 
 import contextlib
+import functools
+import importlib.util
 import re
+import sys
 import warnings
 from typing import Any
 
@@ -9,6 +12,18 @@ import torch
 
 from ...graph.detail.state import Skip
 from .fake_inputs import like_dynamo
+
+
+def use_direct_descriptors() -> None:
+    """Thunder 0.2.6 takes one function from the module `nvfuser`, which nvFuser 0.2.36 dropped."""
+    executor: Any = sys.modules.get("thunder.executors.nvfuserex_impl")
+    if executor is None or hasattr(executor, "nv_compute_td"):
+        return
+    if importlib.util.find_spec("nvfuser") is None:
+        executor.nv_compute_td = describe = executor.nvfuser.compute_tensor_descriptor
+        executor.compute_contiguity = functools.lru_cache(maxsize=2048)(
+            lambda shape, strides: tuple(map(tuple, describe(shape, strides)))
+        )
 
 
 def import_thunder() -> Any:
@@ -22,6 +37,7 @@ def import_thunder() -> Any:
                 raise Skip(f"Thunder is not installed; {advice}") from None
             cause = f"{type(error).__name__}: {error}"
             raise Skip(f"Thunder does not import with torch {torch.__version__}: {cause}") from None
+    use_direct_descriptors()
     return thunder
 
 
@@ -32,8 +48,8 @@ def thunder_executors(names: list[str]) -> list[Any]:
     for name in names:
         if name == "nvfuser" and name not in known:
             raise Skip(
-                "Thunder finds no nvFuser, which needs a GPU and the wheel for this PyTorch: "
-                "`pip install nvfuser-cuXXX-torchYY`"
+                "Thunder finds no nvFuser, which needs a GPU and must be built for PyTorch "
+                f"{torch.__version__}, as https://github.com/NVIDIA/Fuser describes"
             )
         if name not in known:
             choices = ", ".join(sorted(known))

@@ -1,0 +1,106 @@
+R"""(Gives a fusion eager's use of memory: which outputs are views, and how inputs are written."""
+
+from typing import Any
+
+import torch
+
+from ...graph.detail.state import Skip
+from .nvfuser_operators import NVFUSER_POINTWISE
+
+# What nvFuser may carry out by changing strides.
+NVFUSER_VIEWS = """
+    _unsafe_view alias broadcast_in_dim clone copy detach getitem select slice split
+    split_with_sizes squeeze transpose view view_of
+"""
+
+
+def primitive_name(node: torch.fx.Node) -> str:
+    return getattr(node.target, "__name__", "").split(".")[0]
+
+
+def storage_key(tensor: torch.Tensor) -> int:
+    if tensor.layout != torch.strided:
+        raise Skip("nvFuser has only dense tensors")
+    return tensor.untyped_storage()._cdata
+
+
+def is_packed(tensor: torch.Tensor) -> bool:
+    """Whether its elements lie side by side, in some order."""
+    expected = 1
+    for stride, size in sorted(zip(tensor.stride(), tensor.shape, strict=True)):
+        if size != 1 and stride != expected:
+            return False
+        expected *= size
+    return expected > 0
+
+
+def view_text(view: torch.Tensor, base: torch.Tensor, name: str) -> str:
+    if view.dtype != base.dtype or view.is_conj() != base.is_conj() or view.is_neg():
+        raise Skip("the graph returns a view that reads memory as other numbers")
+    offset = view.storage_offset() - base.storage_offset()
+    if (view.shape, view.stride(), offset) == (base.shape, base.stride(), 0):
+        return name
+    start = f"{name}.storage_offset() + {offset}"
+    return f"{name}.as_strided({list(view.shape)}, {list(view.stride())}, {start})"
+
+
+def plan_outputs(inputs: list[Any], outputs: list[Any]) -> tuple[list[Any], list[str]]:
+    """The tensors for the fusion to make, and each output in terms of those and of the inputs."""
+    bases = {storage_key(tensor): (tensor, f"inputs[{i}]") for i, tensor in enumerate(inputs)}
+    made: list[Any] = []
+    texts = []
+    for output in outputs:
+        key = storage_key(output)
+        group = [other for other in outputs if storage_key(other) == key]
+        if key not in bases and len(group) > 1:
+            for whole in [*group, *(other._base for other in group if other._base is not None)]:
+                if is_packed(whole) and whole.nbytes == whole.untyped_storage().nbytes():
+                    bases[key] = whole, f"outputs[{len(made)}]"
+                    made.append(whole)
+                    break
+        if key in bases:
+            texts.append(view_text(output, *bases[key]))
+        else:
+            texts.append(f"outputs[{len(made)}]")
+            made.append(output)
+    return made, texts
+
+
+def view_chain(node: Any) -> list[torch.fx.Node]:
+    """From a value back to the one whose memory nvFuser may let it share."""
+    chain = [node]
+    while primitive_name(node) in NVFUSER_VIEWS.split() and node.all_input_nodes:
+        node = node.all_input_nodes[0]
+        chain.append(node)
+    return chain
+
+
+def needs_own_memory(value: torch.fx.Node, others: list[torch.fx.Node]) -> bool:
+    """Whether nvFuser could return a view where eager fills new memory."""
+    chain = view_chain(value)
+    source = chain[-1]
+    if source.op == "placeholder" or any(view_chain(other)[-1] is source for other in others):
+        return True
+    size = value.meta["val"].numel()
+    return any(getattr(link.meta["val"], "numel", lambda: size)() < size for link in chain)
+
+
+def can_write_in_place(place: torch.fx.Node, value: torch.fx.Node) -> bool:
+    """Whether only `value` reads the old elements, each for its own position.
+
+    Any other read could come after the write, in another thread or another kernel.
+    """
+    same_position = {*NVFUSER_POINTWISE.split(), "clone", "convert_element_type", "copy", "where"}
+    shape = place.meta["val"].shape
+    readers = {place}
+    for node in place.graph.nodes:
+        sources = readers.intersection(node.all_input_nodes) - {value}
+        if not sources or (primitive_name(node) == "copy_" and node.args == (place, value)):
+            continue
+        if primitive_name(node) not in same_position or node.meta["val"].shape != shape:
+            return False
+        readers.add(node)
+    return is_packed(place.meta["val"])
+
+
+""")"""
