@@ -98,6 +98,7 @@ CASES = {
     "joins": lambda x, w, i: (torch.cat(x.split([2, 4], -1)[::-1], -1), F.pad(x, (1, 2), value=3)),
     "pads": lambda x, w, i: (F.pad(i, (0, 1), value=-100), F.pad(x > 0, (2, -1, -1, 0), value=1)),
     "chunks": lambda x, w, i: (x * 2).chunk(4, 1),
+    "empty": lambda x, w, i: torch.cat([torch.cat([w[:0], w[6:]]), w]),
     "indices": lambda x, w, i: (F.embedding(i, x), x.index_select(1, i[0]), x.gather(1, i)),
     "factories": lambda x, w, i: torch.arange(2, 14, 2, device=x.device) + torch.ones_like(x),
     "integers": lambda x, w, i: (i * 2 + 1, i / 2, i.sum(), (i > 1).sum(0)),

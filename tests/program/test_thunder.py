@@ -5,6 +5,7 @@ import os
 import runpy
 import shutil
 import sys
+import types
 from pathlib import Path
 
 import pytest
@@ -21,6 +22,21 @@ def thunder():
 
 
 needs_thunder = pytest.mark.usefixtures("thunder")
+
+
+@pytest.fixture
+def embedded(monkeypatch):
+    """Imports a file of python/detail, which is also a package as it stands."""
+    monkeypatch.syspath_prepend(Path(__file__).parents[2] / "include")
+    monkeypatch.setattr("sys.dont_write_bytecode", True)
+    return lambda name: importlib.import_module(f"fxbench.python.detail.{name}")
+
+
+@pytest.fixture(scope="module")
+def nvfuser(thunder):
+    if not importlib.import_module("thunder.executors.nvfuserex").nvfuser_available():
+        pytest.skip("needs an nvFuser that works with this PyTorch")
+
 
 MODELS = """
 import torch
@@ -41,6 +57,13 @@ def fused():
 
 def layers():
     return torch.nn.Sequential(torch.nn.Linear(4, 4), torch.nn.Tanh()), leaves((2, 4))
+
+def language_model():  # nvFuser has operators of its own for this dropout and this loss.
+    def f(x, w, labels):
+        hidden = torch.nn.functional.dropout(torch.nn.functional.rms_norm(x, (64,)), 0.1)
+        return torch.nn.functional.cross_entropy((hidden @ w).tanh(), labels)
+    x, w = (leaf.detach().cuda().requires_grad_() for leaf in leaves((32, 64), (64, 48)))
+    return f, (x, w, torch.randint(48, (32,), device="cuda"))
 """
 
 
@@ -221,3 +244,49 @@ def test_nvfusers_script_holds_the_definition(tmp_path):
     script = done.script(spec="nvfuser")
     assert "def define_fusion(fd, DataType):\n" in script.read_text()
     assert python(script, **environment).returncode == 0
+
+
+@pytest.mark.gpu
+@pytest.mark.usefixtures("nvfuser")
+def test_thunder_runs_nvfusers_regions(tmp_path):
+    options = ["--specs", "eager,thunder,only=thunder:executors=nvfuser", "--scripts", "all"]
+    target = model(tmp_path, "language_model")
+    done = report(tmp_path / "out", target, *options, *QUICK_WHOLE, device="cuda")
+    assert statuses(done) == {("ok", "")}
+    assert {row["status"] for row in done.rows("runs")} == {"ok"}
+    assert not any("fusion executor" in note for row in done.rows() for note in row["notes"])
+    assert python(done.script(spec="thunder"), device="cuda").returncode == 0
+
+
+@pytest.mark.gpu
+@pytest.mark.usefixtures("nvfuser")
+def test_nvfusers_regions_are_a_level(tmp_path):
+    options = ["--level", "fusion", "--specs", "eager,nvfuser", *QUICK]
+    done = report(tmp_path / "out", model(tmp_path, "language_model"), *options, device="cuda")
+    names = [graph["name"] for graph in done.rows("graphs")]
+    assert all("_nvFusion" in name for name in names)
+    assert {name.rpartition("_")[2] for name in names} == {"forward", "backward"}
+    assert statuses(done) == {("ok", "")}
+
+
+def test_the_loss_in_nvfusers_regions_is_pytorchs(embedded):
+    levels = embedded("thunder_levels")
+    logits, target = torch.randn(4, 5, requires_grad=True), torch.tensor([4, -7, 0, 2])
+    expected = torch.nn.functional.cross_entropy(logits, target, ignore_index=-7)
+    loss, *saved = levels.plain_cross_entropy(logits, target, None, None, -7, None, "mean", 0.0)
+    saved = dict(zip(("a_max", "max_log_sum_exp", "valid_indices"), saved, strict=True))
+    scale = torch.tensor(3.0)
+    gradient = levels.plain_cross_entropy_backward(
+        scale, logits, target=target, ignore_index=-7, **saved
+    )
+    wanted = expected, *torch.autograd.grad(expected, logits, scale)
+    torch.testing.assert_close((loss, gradient), wanted)
+
+
+def test_thunder_needs_only_nvfusers_direct_bindings(embedded, monkeypatch):
+    direct = types.SimpleNamespace(compute_tensor_descriptor=lambda *_: ([True, True], [0, 1]))
+    executor = types.SimpleNamespace(nvfuser=direct)
+    monkeypatch.setitem(sys.modules, "thunder.executors.nvfuserex_impl", executor)
+    monkeypatch.setitem(sys.modules, "nvfuser", None)
+    embedded("thunder_split").use_direct_descriptors()
+    assert executor.compute_contiguity((2, 3), (1, 2)) == ((True, True), (0, 1))

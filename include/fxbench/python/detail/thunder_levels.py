@@ -47,11 +47,64 @@ def find_segments(graph_module: torch.fx.GraphModule, inputs: list[Any], names: 
     return json.dumps(found)
 
 
+def plain_uniform(shape: Any, low: float, high: float, *, device: Any, dtype: Any, **_: Any) -> Any:
+    """The seed and the offset are left out: as constants they would give one draw for ever."""
+    drawn = torch.rand(tuple(shape), device=device, dtype=dtype)
+    return drawn if (low, high) == (0, 1) else drawn * (high - low) + low
+
+
+def plain_cross_entropy(logits: Any, target: Any, *options: Any) -> tuple[Any, ...]:
+    """The mean loss, and what its backward pass needs. The third option is `ignore_index`."""
+    counted = target != options[2]
+    largest = logits.amax(1)
+    log_sum = (logits - largest[:, None]).exp().sum(1).log()
+    chosen = logits.gather(1, target.where(counted, 0)[:, None]).squeeze(1)
+    count = counted.sum().float()
+    return (log_sum - (chosen - largest)).where(counted, 0).sum() / count, largest, log_sum, count
+
+
+def plain_cross_entropy_backward(gradient: Any, logits: Any, **saved: Any) -> Any:
+    target, share = saved["target"][:, None], gradient / saved["valid_indices"]
+    softmax = (logits - saved["a_max"][:, None] - saved["max_log_sum_exp"][:, None]).exp()
+    chosen = torch.arange(logits.shape[1], device=logits.device) == target
+    return softmax * share.where(target != saved["ignore_index"], 0) - share.where(chosen, 0)
+
+
+def in_plain_pytorch(symbols: list[Any]) -> list[Any]:
+    """Replaces the bound symbols that only nvFuser can run."""
+    functions: dict[str, Any] = {
+        "uniform_philox": plain_uniform,
+        "nv_cross_entropy_fwd": plain_cross_entropy,
+        "nv_cross_entropy_bwd": plain_cross_entropy_backward,
+    }
+    executor = import_thunder().extend.OperatorExecutor("plain")
+    plain = []
+    for symbol in symbols:
+        name, parts = symbol.sym.name, in_plain_pytorch(symbol.subsymbols)
+        if name in functions and not parts:
+            ours = executor.register_operator(f"plain_{name}", like=symbol.sym, fn=functions[name])
+            options = {key: torch_option(value) for key, value in symbol.kwargs.items()}
+            plain.append(ours.bind(*symbol.args, output=symbol.output, **options))
+        elif list(map(id, parts)) != list(map(id, symbol.subsymbols)):
+            plain += parts
+        else:
+            plain.append(symbol)
+    return plain
+
+
+def torch_option(value: Any) -> Any:
+    core = import_thunder().core
+    if isinstance(value, core.devices.Device):
+        return core.devices.to_torch_device(value)
+    return core.dtypes.to_torch_dtype(value) if isinstance(value, core.dtypes.dtype) else value
+
+
 def region_graph(region: Any, args: tuple[Any, ...]) -> tuple[torch.fx.GraphModule, list[Any]]:
     """A fusion's BoundSymbol as a graph of ATen operators over its tensor arguments."""
     from thunder.executors.torch_compile import make_compiled
 
-    function = make_compiled(region.subsymbols, list(region.args), list(region.flat_proxy_outs))
+    symbols = in_plain_pytorch(region.subsymbols)
+    function = make_compiled(symbols, list(region.args), list(region.flat_proxy_outs))
     places = [i for i, value in enumerate(args) if isinstance(value, torch.Tensor)]
     tensors = [args[i].detach() for i in places]
     for i, tensor in zip(places, tensors, strict=True):

@@ -40,6 +40,9 @@ def trace_for_nvfuser(graph_module: Any, inputs: list[Any]) -> tuple[Any, list[A
         raise Skip(f"nvFuser has no counterpart of {error.func}") from None
     except GuardOnDataDependentSymNode:
         raise Skip("the graph reads a tensor's value on the host, which a fusion cannot") from None
+    except RuntimeError as error:  # nvFuser has had no part in it so far.
+        cause = str(error).partition("\n")[0]
+        raise Skip(f"PyTorch cannot reduce the graph to primitives: {cause}") from None
     places = list(graph.find_nodes(op="placeholder"))
     for write in input_writes(graph):
         if storages.count(storages[places.index(write.args[0])]) > 1:
@@ -64,7 +67,7 @@ def nvfuser_output(value: torch.fx.Node, like: torch.Tensor, others: list[torch.
     text = f"fd.ops.cast({text}, {nvfuser_type(like.dtype)})"
     if like.dim() < 2 or not is_packed(like):
         return f"fd.ops.set({text})"
-    inward = sorted(reversed(range(like.dim())), key=like.stride)
+    inward = sorted(range(like.dim()), key=lambda dim: (like.stride(dim), -dim))
     return f"fd.ops.stride_order({text}, {[inward.index(dim) for dim in range(like.dim())]})"
 
 

@@ -21,7 +21,7 @@ def primitive_name(node: torch.fx.Node) -> str:
 def storage_key(tensor: torch.Tensor) -> int:
     if tensor.layout != torch.strided:
         raise Skip("nvFuser has only dense tensors")
-    return tensor.untyped_storage()._cdata
+    return int(tensor.untyped_storage()._cdata)
 
 
 def is_packed(tensor: torch.Tensor) -> bool:

@@ -93,6 +93,8 @@ def nvfuser_expression(node: torch.fx.Node) -> str:
     shape, dtype = list(first.shape), nvfuser_type(first.dtype)
     if len(shape) > 8:
         raise Skip("nvFuser's tensors have at most 8 dimensions")
+    if first is node.meta["val"] and not first.numel():
+        return nvfuser_full(first, 0)
     x = args[0]
     if node.kwargs.get("generator") is not None:
         raise Skip("nvFuser draws only from the default generator")
@@ -139,8 +141,8 @@ def nvfuser_expression(node: torch.fx.Node) -> str:
         case ["aten", "slice"]:
             return nvfuser_slice(x, args[1], slice(*args[2:4]))
         case ["aten", "select"]:
-            dim, index = args[1] % source.dim(), args[2] % source.shape[args[1]]
-            return op("squeeze", nvfuser_slice(x, dim, slice(index, index + 1)), [dim])
+            dim, at = args[1] % source.dim(), args[2] % source.shape[args[1]]
+            return op("squeeze", nvfuser_slice(x, dim, slice(at, at + 1)), [dim])
         case ["aten", "split" | "split_with_sizes"]:
             ends = itertools.accumulate((p.shape[args[2]] for p in node.meta["val"]), initial=0)
             cuts = [nvfuser_slice(x, args[2], slice(*pair)) for pair in itertools.pairwise(ends)]
@@ -150,16 +152,17 @@ def nvfuser_expression(node: torch.fx.Node) -> str:
             return op("cat", f"[{parts}]", args[1] % len(shape))
         case ["aten", "constant_pad_nd"]:
             return op("pad", x, list(args[1]), nvfuser_number(args[2], first.dtype))
-        case ["aten", "index_select"]:
+        case ["aten", "index_select"] if shape:
             return op("index_select", x, args[2], args[1] % source.dim())
         case ["aten", "embedding"]:
             flat = op("reshape", args[1], [math.prod(shape[:-1])])
             return op("reshape", op("index_select", x, flat, 0), shape)
-        case ["aten", "gather"] if all(
+        case ["aten", "gather"] if source.dim() == len(shape) > 0 and all(
             shape[dim] == size or dim == args[1] % len(shape)
             for dim, size in enumerate(source.shape)
         ):
-            return op("take_along_axis", x, args[2], args[1] % len(shape))
+            index = op("cast", args[2], "DataType.Int")
+            return op("take_along_axis", x, index, args[1] % len(shape))
         case ["aten", "mm" | "bmm"]:
             return op("matmul", x, args[1])
         case ["aten", "addmm"]:
