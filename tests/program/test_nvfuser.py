@@ -36,7 +36,8 @@ def engine(request, spec):
 
 def writes(x, w, i):
     x.mul_(2).add_(w)
-    return x.sum(0)
+    i.mul_(3)
+    return x.sum(0), i.sum(0)
 
 
 def writes_after_other_reads(x, w, i):
@@ -50,8 +51,18 @@ def copies_into_intermediates(x, w, i):
     y = x * 2
     row = y[1]
     y.copy_(w)
-    mean, variance = w[:2].clone(), w[2:4].abs()
-    return row + 1, F.instance_norm(x.reshape(2, 2, 6), mean, variance), mean, variance
+    return row + 1
+
+
+def updates_copies_of_statistics(x, w, i):
+    mean, variance = x.new_zeros(4), x.new_ones(4)
+    return F.instance_norm(x[None].contiguous(), mean, variance), mean, variance
+
+
+def loss_and_gradient(x, w, i):
+    labels = i[:, 0]
+    loss, weight = torch.ops.aten.nll_loss_forward(x, labels, None, 1, 2)
+    return loss, torch.ops.aten.nll_loss_backward(w[0], x, labels, None, 1, 2, weight)
 
 
 def updates_running_statistics(x, w, i):
@@ -87,7 +98,8 @@ CASES = {
     "pointwise": lambda x, w, i: (2 - x * w).sin() / 3 + x.abs() ** 1.5 - torch.add(x, w, alpha=2),
     "activations": lambda x, w, i: (F.gelu(x), F.silu(x), x.relu(), x.sigmoid(), x.clamp(-1, 0)),
     "norms": lambda x, w, i: (F.layer_norm(x, (6,), w, w), F.rms_norm(x, (6,), w), x.softmax(0)),
-    "reductions": lambda x, w, i: (x.sum(), x.mean(-1, True), x.amin(0), *torch.var_mean(x, 0)),
+    "reductions": lambda x, w, i: (x.sum(), x.mean(-1, True), *torch.var_mean(x, 0)),
+    "extremes": lambda x, w, i: (x.amin(0), w.amax(), i[:1].sum(0)),
     "half": lambda x, w, i: (x.bfloat16() * w.bfloat16(), x.half().sum(1), x.double()),
     "half moments": lambda x, w, i: torch.var_mean(x.half(), 1, keepdim=True),
     "masks": lambda x, w, i: (x.masked_fill(x > 0, float("-inf")), ~(x < w) & (x != 0)),
@@ -97,6 +109,7 @@ CASES = {
     "rotation": lambda x, w, i: torch.stack((-x[..., 1::2], x[..., ::2]), -1).flatten(-2),
     "joins": lambda x, w, i: (torch.cat(x.split([2, 4], -1)[::-1], -1), F.pad(x, (1, 2), value=3)),
     "pads": lambda x, w, i: (F.pad(i, (0, 1), value=-100), F.pad(x > 0, (2, -1, -1, 0), value=1)),
+    "circular": lambda x, w, i: F.pad(x.contiguous()[None], (0, 2, 0, 1), "circular"),
     "chunks": lambda x, w, i: (x * 2).chunk(4, 1),
     "empty": lambda x, w, i: torch.cat([torch.cat([w[:0], w[6:]]), w]),
     "indices": lambda x, w, i: (F.embedding(i, x), x.index_select(1, i[0]), x.gather(1, i)),
@@ -113,6 +126,8 @@ CASES = {
     "writes": writes,
     "writes after reads": writes_after_other_reads,
     "copies": copies_into_intermediates,
+    "copied statistics": updates_copies_of_statistics,
+    "loss": loss_and_gradient,
     "statistics": updates_running_statistics,
     "assignments": assigns_to_slices,
     "assignments to inputs": assigns_to_slices_of_inputs,
@@ -183,7 +198,7 @@ def test_a_large_input_is_read_before_it_is_written(spec, engine):
 
 def test_a_write_by_position_needs_no_second_copy(spec):
     def function(x, w, i):
-        x[1] = w
+        w[1] = x.sum()
         i.mul_(2)
 
     text = spec.nvfuser_definition(function, make_inputs("cpu"))

@@ -1,6 +1,7 @@
 """ThunderSpec, NvFuserSpec and the levels, through the program."""
 
 import importlib.util
+import json
 import os
 import runpy
 import shutil
@@ -10,7 +11,17 @@ from pathlib import Path
 
 import pytest
 import torch
-from support import BACKENDS, HARD, QUICK, QUICK_WHOLE, fxbench, python, refusal, report
+from support import (
+    BACKENDS,
+    HARD,
+    QUICK,
+    QUICK_WHOLE,
+    dynamo_graphs,
+    fxbench,
+    python,
+    refusal,
+    report,
+)
 
 
 @pytest.fixture(scope="module")
@@ -264,9 +275,19 @@ def test_nvfusers_regions_are_a_level(tmp_path):
     options = ["--level", "fusion", "--specs", "eager,nvfuser", *QUICK]
     done = report(tmp_path / "out", model(tmp_path, "language_model"), *options, device="cuda")
     names = [graph["name"] for graph in done.rows("graphs")]
-    assert all("_nvFusion" in name for name in names)
-    assert {name.rpartition("_")[2] for name in names} == {"forward", "backward"}
+    passes = {name.rpartition("_")[2] for name in names if "_nvFusion" in name}
+    assert passes == {"forward", "backward"}
     assert statuses(done) == {("ok", "")}
+
+
+@pytest.mark.gpu
+@pytest.mark.usefixtures("nvfuser")
+def test_a_region_holds_nvfusers_own_loss(embedded):
+    """Among the default executors, another one takes the loss first."""
+    inputs = [torch.randn(8, 5, device="cuda", requires_grad=True), torch.arange(8).cuda() % 5]
+    (graph,) = dynamo_graphs(lambda x, y: torch.nn.functional.cross_entropy(x * 2, y), inputs)
+    found = embedded("thunder_levels").find_regions(graph, inputs, ["nvfuser"], lambda f: f, "")
+    assert [region.get("unsupported", "") for region in json.loads(found)] == ["", ""]
 
 
 def test_the_loss_in_nvfusers_regions_is_pytorchs(embedded):

@@ -51,6 +51,13 @@ def lower_pad(x: torch.Tensor, widths: list[int], value: Any = 0) -> Any:
     return pad_or_cut(x, widths, value) if min(widths, default=0) < 0 else NotImplemented
 
 
+def positions_along(x: torch.Tensor, dim: int) -> torch.Tensor:
+    positions = torch.arange(x.shape[dim], device=x.device)
+    for _ in x.shape[dim + 1 :]:
+        positions = positions.unsqueeze(-1)
+    return positions
+
+
 def lower_slice_scatter(
     x: torch.Tensor,
     part: torch.Tensor,
@@ -66,15 +73,12 @@ def lower_slice_scatter(
     if not taken:
         return x.clone()
     part = part.to(x.dtype)
-    index = torch.arange(size, device=x.device)
+    index = positions_along(x, dim)
     inside = (index >= taken.start) & (index <= taken[-1])
     if step > 1 and len(taken) > 1:
         inside = inside & (torch.fmod(index - taken.start, step) == 0)
         part = pad_dimension(part.unsqueeze(dim + 1), dim + 1, 0, step - 1).flatten(dim, dim + 1)
-    if len(taken) > 1:  # Otherwise it is broadcast.
-        part = pad_dimension(part, dim, taken.start, size - taken.start - part.shape[dim])
-    for _ in x.shape[dim + 1 :]:
-        inside = inside.unsqueeze(-1)
+    part = pad_dimension(part, dim, taken.start, size - taken.start - part.shape[dim])
     return torch.where(inside, part, x)
 
 
@@ -83,9 +87,16 @@ def lower_select_scatter(x: torch.Tensor, part: torch.Tensor, dim: int, index: i
     return lower_slice_scatter(x, part.unsqueeze(dim), dim, index, index + 1)
 
 
+def lower_scatter(x: torch.Tensor, dim: int, index: torch.Tensor, value: Any) -> Any:
+    """One element of each row, as in the backward pass of a classifier's loss."""
+    if not x.dim() or index.shape != x.narrow(dim, 0, min(x.shape[dim], 1)).shape:
+        return NotImplemented
+    return x.masked_fill(positions_along(x, dim % x.dim()) == index, value)
+
+
 def lower_addmm(bias: Any, a: Any, b: Any, *, beta: Any = 1, alpha: Any = 1) -> Any:
     """PyTorch's own decomposition would multiply half-precision matrices in float32."""
-    if beta == alpha == 1 and a.dim() == 2 and bias.shape == b.shape[1:]:
+    if beta == alpha == 1 and a.dim() == 2 and a.numel() and bias.shape == b.shape[1:]:
         return NotImplemented  # This is nvFuser's `linear`.
     product = a @ b if alpha == 1 else a @ b * alpha
     return torch.add(product, bias, alpha=beta) if beta else product
@@ -145,6 +156,7 @@ def nvfuser_decompositions() -> dict[Any, Any]:
         aten.bernoulli.Tensor: lower_bernoulli,
         aten.constant_pad_nd.default: lower_pad,
         aten.native_dropout.default: lower_dropout,
+        aten.scatter.value: lower_scatter,
         aten.select_scatter.default: lower_select_scatter,
         aten.slice.Tensor: lower_slice,
         aten.slice_scatter.default: lower_slice_scatter,

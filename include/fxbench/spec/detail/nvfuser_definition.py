@@ -8,8 +8,8 @@ from torch.fx.experimental.symbolic_shapes import GuardOnDataDependentSymNode
 
 from ...graph.detail.state import Skip, flat_outputs
 from .nvfuser_decompose import decompose_for_nvfuser, hidden_writes, input_writes
-from .nvfuser_memory import can_write_in_place, is_packed, needs_own_memory, plan_outputs
-from .nvfuser_memory import storage_key
+from .nvfuser_memory import can_write_in_place, is_packed, maybe_expanded, needs_own_memory
+from .nvfuser_memory import plan_outputs, storage_key
 from .nvfuser_operators import nvfuser_expression, nvfuser_full, nvfuser_type
 
 
@@ -58,10 +58,10 @@ def nvfuser_input(value: torch.Tensor) -> str:
     )
 
 
-def nvfuser_output(value: torch.fx.Node, like: torch.Tensor, others: list[torch.fx.Node]) -> str:
-    """`value` in memory of its own, with the type and the strides of `like`."""
+def nvfuser_output(value: torch.fx.Node, like: torch.Tensor, fill: bool) -> str:
+    """`value` with the type and the strides of `like`. With `fill`, every element is written."""
     text = str(value)
-    if needs_own_memory(value, others):
+    if fill:
         text = f"fd.ops.mul({text}, {nvfuser_full(value.meta['val'], 1)})"
     # nvFuser widens what it computes from half precision, unless told otherwise.
     text = f"fd.ops.cast({text}, {nvfuser_type(like.dtype)})"
@@ -79,11 +79,12 @@ def nvfuser_definition(graph_module: torch.fx.GraphModule, inputs: list[Any]) ->
     done = {*places, *input_writes(graph), graph.output_node()}
     lines += [f"{node} = {nvfuser_expression(node)}" for node in graph.nodes if node not in done]
     results = list(zip(graph.output_node().args[0], made, strict=True))
+    expanded = maybe_expanded(graph)
     writes, copies = [], []
     for node in input_writes(graph):
         place, value = node.args[:2]
         if can_write_in_place(place, value):
-            new = nvfuser_output(value, place.meta["val"], [])
+            new = nvfuser_output(value, place.meta["val"], value in expanded)
             writes.append(f"fd.add_output({new}, alias_input={place})")
         else:
             copies.append(f"inputs[{places.index(place)}].copy_(outputs[{len(results)}])")
@@ -95,7 +96,8 @@ def nvfuser_definition(graph_module: torch.fx.GraphModule, inputs: list[Any]) ->
         raise Skip("the graph works on several devices, and a fusion on one")
     for i, (value, like) in enumerate(results):
         others = [other for other, _ in results[:i] + results[i + 1 :]]
-        lines.append(f"fd.add_output({nvfuser_output(value, like, others)})")
+        fill = needs_own_memory(value, others) or (value in expanded and is_packed(like))
+        lines.append(f"fd.add_output({nvfuser_output(value, like, fill)})")
     lines += writes
     if copies or returned != [f"outputs[{i}]" for i in range(len(results))]:
         steps = [*copies, f"return [{', '.join(returned)}]"]

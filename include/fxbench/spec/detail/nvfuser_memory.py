@@ -13,6 +13,11 @@ NVFUSER_VIEWS = """
     split_with_sizes squeeze transpose view view_of
 """
 
+# These too, if they keep the number of elements. A cast may be undone by a later one.
+NVFUSER_IDLE = "amax amin cat constant_pad_nd convert_element_type prod sum"
+
+NVFUSER_ELEMENTWISE = NVFUSER_POINTWISE + " clone convert_element_type copy where"
+
 
 def primitive_name(node: torch.fx.Node) -> str:
     return getattr(node.target, "__name__", "").split(".")[0]
@@ -66,23 +71,44 @@ def plan_outputs(inputs: list[Any], outputs: list[Any]) -> tuple[list[Any], list
     return made, texts
 
 
-def view_chain(node: Any) -> list[torch.fx.Node]:
-    """From a value back to the one whose memory nvFuser may let it share."""
-    chain = [node]
-    while primitive_name(node) in NVFUSER_VIEWS.split() and node.all_input_nodes:
-        node = node.all_input_nodes[0]
-        chain.append(node)
-    return chain
+def memory_source(node: torch.fx.Node) -> torch.fx.Node:
+    """The earliest value whose memory nvFuser might return for this one."""
+    while True:
+        name, sources = primitive_name(node), node.all_input_nodes
+        if name in NVFUSER_IDLE.split():
+            size = node.meta["val"].numel()
+            sources = [source for source in sources if source.meta["val"].numel() == size]
+        elif name not in NVFUSER_VIEWS.split():
+            return node
+        if not sources:
+            return node
+        node = sources[0]
+
+
+def maybe_expanded(graph: torch.fx.Graph) -> set[torch.fx.Node]:
+    """The values in which nvFuser may keep one element for a whole dimension."""
+    found: set[Any] = set()
+    for node in graph.nodes:
+        name, value = primitive_name(node), node.meta.get("val")
+        inherited = [source in found for source in node.all_input_nodes]
+        if node.op == "placeholder":
+            expanded = 0 in value.stride()
+        elif name == "broadcast_in_dim":
+            expanded = any(inherited) or value.numel() > node.args[0].meta["val"].numel()
+        elif name in NVFUSER_ELEMENTWISE.split():
+            ranked = [source for source in node.all_input_nodes if source.meta["val"].dim()]
+            expanded = bool(ranked) and found.issuperset(ranked)
+        else:
+            expanded = any(inherited) and name not in ("addmm", "bmm", "mm")
+        if expanded:
+            found.add(node)
+    return found
 
 
 def needs_own_memory(value: torch.fx.Node, others: list[torch.fx.Node]) -> bool:
-    """Whether nvFuser could return a view where eager fills new memory."""
-    chain = view_chain(value)
-    source = chain[-1]
-    if source.op == "placeholder" or any(view_chain(other)[-1] is source for other in others):
-        return True
-    size = value.meta["val"].numel()
-    return any(getattr(link.meta["val"], "numel", lambda: size)() < size for link in chain)
+    """Whether nvFuser could return a view of an input, or of one of the `others`."""
+    source = memory_source(value)
+    return source.op == "placeholder" or source in map(memory_source, others)
 
 
 def can_write_in_place(place: torch.fx.Node, value: torch.fx.Node) -> bool:
@@ -90,17 +116,18 @@ def can_write_in_place(place: torch.fx.Node, value: torch.fx.Node) -> bool:
 
     Any other read could come after the write, in another thread or another kernel.
     """
-    same_position = {*NVFUSER_POINTWISE.split(), "clone", "convert_element_type", "copy", "where"}
     shape = place.meta["val"].shape
     readers = {place}
     for node in place.graph.nodes:
         sources = readers.intersection(node.all_input_nodes) - {value}
         if not sources or (primitive_name(node) == "copy_" and node.args == (place, value)):
             continue
-        if primitive_name(node) not in same_position or node.meta["val"].shape != shape:
+        elementwise = primitive_name(node) in NVFUSER_ELEMENTWISE.split()
+        if not elementwise or node.meta["val"].shape != shape:
             return False
         readers.add(node)
-    return is_packed(place.meta["val"])
+    # nvFuser 0.2.36 can write to an input with other strides as if it were contiguous.
+    return bool(place.meta["val"].is_contiguous())
 
 
 """)"""

@@ -164,7 +164,7 @@ def nvfuser_expression(node: torch.fx.Node) -> str:
             index = op("cast", args[2], "DataType.Int")
             return op("take_along_axis", x, index, args[1] % len(shape))
         case ["aten", "mm" | "bmm"]:
-            return op("matmul", x, args[1])
+            return op("matmul", x, args[1]) if source.numel() else nvfuser_full(first, 0)
         case ["aten", "addmm"]:
             return op("linear", args[1], nvfuser_transposed(args[2]), x)
         case ["aten", "full" | "full_like"]:
