@@ -26,28 +26,48 @@ class Readback {
   using Row = std::vector<double>;
 
   /// `row` has one dimension, the same length each time, and doubles.
-  void add(std::size_t owner, const at::Tensor& row) {
-    auto& [owners, rows] = pending_[row.device().str()];
-    owners.push_back(owner);
-    rows.push_back(row);
+  FXBENCH_LAZY void add(std::size_t owner, const at::Tensor& row) {
+    Pending& pending = pending_[row.device().str()];
+    pending.owners.push_back(owner);
+    if (row.is_cpu()) {
+      // A small tensor that stays would split the block that a piece has freed, and the heap would
+      // grow by a piece for each row.
+      append(pending.numbers, row);
+    } else {
+      pending.rows.push_back(row);
+    }
   }
 
   /// The rows of each of so many owners.
   FXBENCH_LAZY [[nodiscard]] std::vector<std::vector<Row>> read(std::size_t count) const {
     std::vector<std::vector<Row>> all(count);
     for (const auto& [device, pending] : pending_) {
-      const at::Tensor table = at::stack(pending.second).cpu();
-      const auto* next = table.const_data_ptr<double>();
-      for (const std::size_t owner : pending.first) {
-        all[owner].emplace_back(next, next + table.size(1));
-        next += table.size(1);
+      Row numbers = pending.numbers;
+      if (!pending.rows.empty()) append(numbers, at::stack(pending.rows).cpu());
+      const std::size_t length = numbers.size() / pending.owners.size();
+      const double* next = numbers.data();
+      for (const std::size_t owner : pending.owners) {
+        all[owner].emplace_back(next, next + length);
+        next += length;
       }
     }
     return all;
   }
 
  private:
-  std::map<std::string, std::pair<std::vector<std::size_t>, Tensors>> pending_;
+  struct Pending {
+    std::vector<std::size_t> owners;
+    Tensors rows;  ///< A GPU's.
+    Row numbers;   ///< The CPU's rows, one after another.
+  };
+
+  FXBENCH_LAZY static void append(Row& numbers, const at::Tensor& tensor) {
+    const at::Tensor dense = tensor.contiguous();
+    const auto* first = dense.const_data_ptr<double>();
+    numbers.insert(numbers.end(), first, first + dense.numel());
+  }
+
+  std::map<std::string, Pending> pending_;
 };
 
 /// Two tensors of one size, and which of their elements to compare.
