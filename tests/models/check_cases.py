@@ -199,6 +199,70 @@ def lookup():
     return (lambda table, ids: table[ids]), (torch.randn(50, 8), torch.randint(0, 50, (30,)))
 
 
+def second_baked(module, inputs):
+    copy = inputs[1].clone()
+    return lambda x, _: module(x, copy)
+
+
+@case([second_baked])
+def int32_ids():
+    ids = torch.randint(0, 50, (30,), dtype=torch.int32)
+    return (lambda table, ids: table[ids]), (torch.randn(50, 8), ids)
+
+
+@case([second_baked])
+def float_mask():
+    return (lambda x, keep: x * keep), (torch.randn(50, 8), torch.rand(50, 8).round())
+
+
+@case([second_baked])
+def position():
+    return (lambda table, at: table[at]), (torch.randn(50, 8), torch.tensor([17]))
+
+
+@case([baked])
+def counting():
+    return (lambda x: x * 3 + 1), (torch.arange(100),)
+
+
+@case([baked])
+def all_zeros():
+    return (lambda x: x.cos()), (torch.zeros(8, 8),)
+
+
+def backward_as(slope):
+    """`slope` takes a list that lasts from call to call, and the output's gradient."""
+
+    def backend(module, _inputs):
+        kept = []
+
+        class Function(torch.autograd.Function):
+            forward = staticmethod(lambda _, x: module(x)[0])
+            backward = staticmethod(lambda _, gradient: slope(kept, gradient))
+
+        return lambda x: (Function.apply(x),)
+
+    backend.__name__ = slope.__name__
+    return backend
+
+
+@backward_as
+def baked_gradient(kept, gradient):
+    kept[:] = kept or [gradient.clone()]
+    return kept[0] * 3
+
+
+@backward_as
+def overwrites_the_gradient(_, gradient):
+    """The specs that come after it must not get what it leaves."""
+    return gradient.mul_(3)
+
+
+@case([baked_gradient, overwrites_the_gradient])
+def same_gradient():
+    return (lambda x: x * 3), (torch.randn(16, 16, requires_grad=True),)
+
+
 def reuses(_module, _inputs):
     out = torch.empty(64, 64)
     return lambda x: (torch.sin(x, out=out),)
@@ -708,6 +772,36 @@ def stable_argsort():
     return (lambda x: x.argsort(stable=True)), (torch.randint(0, 8, (512,)),)
 
 
+@instead
+def first_of_the_mode(x):
+    return (x == x.mode(1, keepdim=True).values).int().argmax(1)
+
+
+@case([], [first_of_the_mode], "partly")
+def tied_mode():
+    return (lambda x: x.mode(1).indices), (torch.randint(0, 4, (64, 30)),)
+
+
+def writes_backwards(module, _inputs):
+    return lambda *args: module(*(a.flip(0) for a in args))
+
+
+def writes(x, index):
+    out = x.new_zeros(40, 4)
+    scattered = out.scatter(0, index[:, None].expand_as(x), x)
+    return scattered, out.index_copy(0, index, x), out.index_put((index,), x)
+
+
+@case([], [writes_backwards], "partly")
+def racing_writes():
+    return writes, (torch.randn(32, 4), torch.randint(0, 40, (32,)))
+
+
+@case([tenth_more], [writes_backwards])
+def distinct_writes():
+    return writes, (torch.randn(32, 4), torch.randperm(32))
+
+
 # ---- Steps
 
 
@@ -729,6 +823,16 @@ def bins():
 @case([], [instead(lambda t: (t / 0.1).floor().long())], "partly")
 def integer_bins():
     return (lambda t: (t // 0.1).long()), (torch.arange(1, 33) * 0.5,)
+
+
+@case([], [instead(lambda x: torch.histc(x.float() * (1 / 41), 25, 0, 25))], "partly")
+def histogram():
+    return (lambda x: torch.histc(x.float() / 41, 25, 0, 25)), (torch.arange(1000),)
+
+
+@case([instead(lambda x: x > 41)], [instead(lambda x: x.float() * (1 / 41) == 1)], "partly")
+def equality():
+    return (lambda x: x.float() / 41 == 1), (torch.arange(100),)
 
 
 @instead

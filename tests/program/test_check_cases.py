@@ -5,12 +5,12 @@ import re
 import runpy
 
 import pytest
-from support import HERE, QUICK, THOROUGH, python, report
+from support import HERE, QUICK, QUICK_WHOLE, THOROUGH, python, report, thorough
 
 FILE = HERE.parent / "models/check_cases.py"
 DEFINED = runpy.run_path(str(FILE))
 ONE_OF_EACH_KIND = """same_inputs reused dropout quantise filled_mask sgd copy strides zero_sign
-    int64 one_nan uninitialised tied_argsort bins cancels"""
+    int64 one_nan uninitialised tied_argsort bins cancels position same_gradient"""
 NAMES = list(DEFINED["CASES"]) if THOROUGH else ONE_OF_EACH_KIND.split()
 CASES = {name: DEFINED["CASES"][name] for name in NAMES}
 
@@ -92,6 +92,7 @@ def test_the_reason_says_what_is_wrong(done, name, spec, words):
         ("strides", "deviation", "has the strides [1, 48], and eager's has [48, 1]"),
         ("zero_sign", "deviation", "zeros of another sign"),
         ("bins", "partly checked", "9 of 1000 elements"),
+        ("tied_argsort", "partly checked", "another order; its limit is "),
         ("cancels", "partly checked", "rounding widened its limit"),
         ("uninitialised", "", "uninitialised memory"),
     ],
@@ -134,3 +135,13 @@ def test_scripts_judge_as_the_report_does(done, tmp_path):
         for key, field in (("rms", "error"), ("max", "max_error"), ("differing", "differing")):
             if figure := re.search(rf", {key}: (\S+) ", output):
                 assert float(figure[1]) == pytest.approx(row["accuracy"][field], rel=1e-4), output
+
+
+@thorough
+def test_a_whole_run_gets_other_gradients_and_not_what_another_spec_left(tmp_path):
+    specs = ",".join(["eager", *(f"{s}={FILE}:{s}" for s in ("wrong0", "wrong1", "right0"))])
+    done = report(tmp_path, f"{FILE}:same_gradient", "--specs", specs, *QUICK_WHOLE)
+    baked, right = (done.run("same_gradient", spec) for spec in ("wrong0", "right0"))
+    assert (right["status"], right["checked"], right["notes"]) == ("ok", "fully", [])
+    assert baked["status"] == "mismatch" and "with other values" in baked["reason"]
+    assert "mismatch: gradient of" in python(done.folder / baked["script"]).stderr

@@ -249,7 +249,8 @@ inline std::string describe_allowance(const Figures& figures, const Ruling& ruli
              distances_from_float64(figures);
     case Ruling::Kind::step:
       return counted + (figures.is_discrete() ? "" : ", by up to " + figure(error.max)) +
-             ", where rounding can cross a step or ties can take another order";
+             ", where rounding can cross a step or ties can take another order; its limit is " +
+             (figures.is_discrete() ? std::to_string(ruling.limit.differing) + " elements" : limit);
     default:
       return (figures.is_discrete() ? counted : measured) + ", as eager does from itself";
   }

@@ -154,6 +154,15 @@ FXBENCH_LAZY void write_values(const at::Tensor& into, const at::Tensor& from) {
   copy_in_pieces(compact(into.detach()), compact(from.detach()));
 }
 
+/// In place. It goes through float64, since fp8 has no kernel for it.
+FXBENCH_LAZY void negate(const Tensors& tensors) {
+  for (const at::Tensor& tensor : tensors) {
+    const c10::InferenceMode mode(tensor.is_inference());
+    for_each_piece({as_real(tensor)},
+                   [](const Tensors& piece) { piece[0].copy_(piece[0].to(at::kDouble).neg()); });
+  }
+}
+
 /// Copies of live tensors, which get these values back when it ends. Any may be undefined.
 class SavedValues {
  public:

@@ -57,7 +57,7 @@ class Probe {
     bool steps = false;   ///< Some operator's result can jump.
     bool rounded_steps = false;  ///< And what it works on has been rounded.
     bool exact_steps = false;    ///< Or has not, so that moving the inputs would mislead.
-    bool ties = false;           ///< Some operator orders ties as it likes.
+    bool ties = false;           ///< Some operator orders ties, or writes, as it likes.
   };
 
   explicit Probe(Action action) : action_(action) {
@@ -153,6 +153,8 @@ class Probe {
     for (const at::Tensor& argument : tensors_in(call->arguments))
       call->rounded = call->rounded || rounded_.contains(memory_of(argument));
     call->kind = kind_of_operator(function.name(), function.overload_name(), call->arguments);
+    if (call->rounded && tests_equality(function.name(), function.overload_name()))
+      call->kind = OperatorKind::step;
     call->operand = std::string_view(function.name()) == "aten::searchsorted" ? 1 : 0;
     if (!is_step(call->kind)) return call;
     c10::IValue& operand = call->arguments.at(call->operand);
@@ -175,6 +177,11 @@ class Probe {
     }
     const Tensors arguments = tensors_in(call.arguments);
     if (is_step(call.kind)) note_step(function, call, arguments, outputs);
+    if (has_racing_writes(function.name(), function.overload_name(), call.arguments)) {
+      seen_.ties = true;
+      if (action_ == Action::up)
+        write_in_reverse(function.name(), call.arguments, writable(outputs[0]));
+    }
     const bool in_place = std::string_view(function.name()).ends_with('_');
     for (const at::Tensor& output : outputs) {
       const bool fresh = std::none_of(arguments.begin(), arguments.end(), [&](auto& argument) {
@@ -196,7 +203,7 @@ class Probe {
   [[nodiscard]] bool is_rounded(const Call& call, const Tensors& arguments,
                                 const at::Tensor& output) const {
     if (!is_inexact(output) || call.kind == OperatorKind::uninitialised) return false;
-    if (call.kind == OperatorKind::step || call.kind == OperatorKind::quotient) return false;
+    if (call.kind >= OperatorKind::step && call.kind <= OperatorKind::quotient) return false;
     if (call.rounded) return true;
     if (call.kind == OperatorKind::sum_or_product)
       return !nudges() || output.is_complex() || !output.equal(output.round());
@@ -258,7 +265,7 @@ class Probe {
     const at::Tensor magnitude = operand.nan_to_num(0, 0, 0).abs();
     const at::Tensor typical = magnitude.median();  // A small result has its terms' errors.
     at::Tensor room = magnitude.maximum(typical).masked_fill(magnitude.eq(0), 0);
-    if (call.kind == OperatorKind::order || call.kind == OperatorKind::loose_order) {
+    if (call.kind >= OperatorKind::order || call.kind == OperatorKind::tally) {
       if (call.kind == OperatorKind::loose_order) room = room.clamp_min(1e-250);
       return room.mul(room.clone().uniform_(-1, 1, seeded_generator(room.device(), 1)));
     }

@@ -33,9 +33,11 @@ class Recheck {
   void run(Trial& running) {
     running_ = &running;
     running = Trial::other_values;
+    std::optional<OppositeGradients> opposite(std::in_place, output_gradients());
     hold_outputs();
     std::optional<Problem> problem = with_other_values(/*rotates=*/true);
     if (problem) problem = with_other_values(/*rotates=*/false);
+    opposite.reset();
     if (problem) {
       Reference<> same(program_, tolerance_, backward_);
       result_->absorb(same.judge_call(*candidate_, backward_, entering_), Trial::later);
@@ -54,6 +56,30 @@ class Recheck {
       attempt([&] { inputs.keep_present_values(); });
     }
   };
+
+  /// While it lives, backward starts from the opposite gradients.
+  struct OppositeGradients {
+    Tensors gradients;
+    explicit OppositeGradients(Tensors given) : gradients(std::move(given)) { negate(gradients); }
+    OppositeGradients(const OppositeGradients&) = delete;
+    OppositeGradients& operator=(const OppositeGradients&) = delete;
+    ~OppositeGradients() {
+      attempt([&] { negate(gradients); });
+    }
+  };
+
+  /// What backward starts from. None for a native backward pass, which may keep its own copies.
+  [[nodiscard]] Tensors output_gradients() const {
+    if (!backward_ || candidate_->executable().backward) return {};
+    const auto ambient = enter_ambient(program_);
+    const Tensors outputs = candidate_->forward();
+    Tensors gradients;
+    for (std::size_t i = 0; i < outputs.size(); ++i) {
+      if (!is_differentiable(outputs[i]) || layout_of(outputs[i]).address == 0) continue;
+      gradients.push_back(program_.detail_state().inputs->output_gradient(i, outputs[i]));
+    }
+    return gradients;
+  }
 
   [[nodiscard]] std::vector<Freedom> freedoms() const {
     const Graph* graph = program_.graph();
@@ -154,7 +180,9 @@ class Recheck {
       }
     };
     for_each_moved([&](std::size_t i) { write_values(fresh[i], old[i]); });
-    moved->program().detail_state().inputs->keep_present_values();
+    Inputs& moved_inputs = *moved->program().detail_state().inputs;
+    moved_inputs.keep_present_values();
+    moved_inputs.use_gradients_of(*program_.detail_state().inputs);
     for_each_moved([&](std::size_t i) { originals.put_back(i); });
     const Outcome outcome = run_once(*moved, backward_ && reference.has_gradients(), 0, entering_);
     for_each_moved([&](std::size_t i) { write_values(old[i], fresh[i]); });

@@ -34,7 +34,24 @@ struct CallOptions {
   bool backward = true;
   bool keep_inputs = true;  ///< Otherwise the outcome lets go of those that are not `written`.
   PassHook entering = [](Phase) {};
+  bool opposite_gradients = false;  ///< Backward starts from the negatives of the usual ones.
 };
+
+/// What the backward pass of the call that has just run starts from. All sides share them.
+FXBENCH_LAZY Tensors output_gradients(const TargetSide& side, const std::string& call) {
+  side.run("store = whole.output_gradients[" + call + ']');
+  side.run("for k in side.roots_of(" + call + ", side.outputs): store.of(k, side.outputs[k])");
+  Tensors gradients = side.tensors("list(store.drawn.values())");
+  std::erase_if(gradients, [](const at::Tensor& one) { return layout_of(one).address == 0; });
+  return gradients;
+}
+
+/// Calls that were not checked, such as the timed ones, may have written to them.
+inline void redraw_output_gradients(const TargetSide& side) {
+  side.run(
+      "for store in whole.output_gradients.values():\n"
+      "    for k in store.drawn: store.drawn[k].copy_(OutputGradients().of(k, store.drawn[k]))");
+}
 
 /// The caller has entered the side.
 FXBENCH_LAZY CallResult make_call(const TargetSide& side, std::size_t call, std::uint64_t seed,
@@ -71,6 +88,10 @@ FXBENCH_LAZY CallResult make_call(const TargetSide& side, std::size_t call, std:
   outcome.names[Group::gradient] = side.texts("side.gradient_names");
   result.wants_backward = side.holds("whole.roots[" + number + ']');
   if (options.backward && side.holds("side.roots_of(" + number + ", side.outputs)")) {
+    // Some backward kernels write to the gradient that they are given.
+    std::optional<SavedValues> given;
+    attempt([&] { given.emplace(output_gradients(side, number)); });
+    if (given && options.opposite_gradients) negate(given->places());
     result.backward_raised =
         timed(Phase::backward, "gradients = side.backward(" + number + ", side.outputs)");
     result.ran_backward = !result.backward_raised;

@@ -33,6 +33,7 @@ class TargetRecheck {
 
   /// Throws what the side throws.
   Judgement run() {
+    redraw_output_gradients(*side_);
     Outcome expected;
     // The first values are the user's, and others need not be valid.
     if (const auto problem = attempt([&] { expected = eager(); })) {
@@ -78,7 +79,8 @@ class TargetRecheck {
   }
 
   [[nodiscard]] CallOptions options(const PassHook& entering = [](Phase) {}) const {
-    return {options_.written, options_.backward, /*keep_inputs=*/false, entering};
+    return {options_.written, options_.backward, /*keep_inputs=*/false, entering,
+            /*opposite_gradients=*/true};
   }
 
   [[nodiscard]] Outcome own(std::uint64_t seed = 0) const {

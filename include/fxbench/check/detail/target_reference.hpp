@@ -81,6 +81,7 @@ class TargetReference {
     CallOptions options = options_;
     options.backward = backward;
     options.entering = entering;
+    redraw_output_gradients(side);
     std::vector<CallResult> calls = make_calls(side, options);
     BuildStatus build{.has_backward = has_backward(), .compile_time = Seconds{}};
     if (!expectations_.empty())

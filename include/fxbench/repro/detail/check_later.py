@@ -9,7 +9,7 @@ from ...graph.detail.tensors import compact
 from ...graph.detail.wrappers import values_of
 from ...program.detail.harness import Harness
 from .check_graph import GraphSide
-from .check_values import write_other_values
+from .check_values import OtherGradients, write_other_values
 
 
 def warm_up(side: GraphSide) -> None:
@@ -32,6 +32,9 @@ def use_other_values(side: GraphSide, rotates: bool) -> None:
     ]
     write_other_values(tensors, freedoms, rotates)
     side.harness = Harness(side.harness.inputs)
+    side.harness.output_gradients = OtherGradients()
+    if own := side.own_backward:  # It keeps its first gradients, and backward is linear in them.
+        side.own_backward = lambda outputs: [g if g is None else -g for g in own(outputs)]
 
 
 def use_other_tensors(side: GraphSide, fresh: Any, rotates: bool) -> None:
@@ -46,6 +49,7 @@ def use_other_tensors(side: GraphSide, fresh: Any, rotates: bool) -> None:
         old.copy_(values)
     with torch.inference_mode(False):
         side.harness = Harness(fresh)
+    side.harness.output_gradients = OtherGradients()
 
 
 def require_lasting_outputs(side: GraphSide, index: int, rotates: bool) -> None:

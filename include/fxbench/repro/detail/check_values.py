@@ -1,45 +1,97 @@
 R"""(Writes the other values into live inputs that fxbench's check wrote."""
 
+import contextlib
+import math
+
 import torch
 
 from ...graph.detail.tensors import compact
+from ...program.detail.harness import OutputGradients
 
 
-def vary(place: torch.Tensor, values: torch.Tensor, rotates: bool, whole_too: bool) -> bool:
-    """Moves the rows on by one, and real numbers a quarter of the way towards zero."""
-    low, high, fractions = 0.0, 0.0, False
-    real = torch.view_as_real(place) if place.is_complex() else place
-    if real.is_floating_point() and (finite := real.double()[real.double().isfinite()]).numel():
-        low, high, fractions = float(finite.min()), float(finite.max()), bool(finite.frac().any())
-    if not fractions and not whole_too:
+def range_of(place: torch.Tensor) -> tuple[float, float, bool]:
+    """The least and the greatest finite value, and whether any has a fraction."""
+    with contextlib.suppress(RuntimeError):  # There is none, or the type only holds bits.
+        real = (torch.view_as_real(place) if place.is_complex() else place).double()
+        finite = real[real.isfinite()]
+        return float(finite.min()), float(finite.max()), bool(finite.frac().any())
+    return math.inf, -math.inf, False
+
+
+def rotate(place: torch.Tensor) -> bool:
+    """Moves the rows on by one, unless that would unsort a sorted list."""
+    if place.numel() < 2:
         return False
-    rotates = rotates and place.numel() > 1
-    if rotates and max(place.shape) == place.numel() and not place.is_complex():
-        flat = values.flatten().double()
-        rotates = not ((flat[1:] >= flat[:-1]).all() or (flat[1:] <= flat[:-1]).all())
-    if rotates:
-        dim = next(dim for dim, size in enumerate(place.shape) if size > 1)
-        place.copy_(torch.cat(values.split([place.shape[dim] - 1, 1], dim)[::-1], dim))
-    if not fractions and not low == high != 0:
-        return rotates
-    pivot = min(max(0, low), high) if low < high else 0
-    real.copy_(real.double() * 0.75 + pivot / 4 if pivot else real.double() * 0.75)
+    if max(place.shape) == place.numel() and not place.is_complex():
+        flat = place.flatten().double()
+        if (flat[1:] >= flat[:-1]).all() or (flat[1:] <= flat[:-1]).all():
+            return False
+    dim = next(dim for dim, size in enumerate(place.shape) if size > 1)
+    place.copy_(torch.cat(place.split([place.shape[dim] - 1, 1], dim)[::-1], dim))
+    return True
+
+
+def vary(place: torch.Tensor, rotates: bool, whole_too: bool) -> bool:
+    """Rotates, and takes real numbers a quarter of the way to zero, or positions back by one."""
+    low, high, fractions = range_of(place)
+    if fractions:
+        if rotates:
+            rotate(place)
+        real = torch.view_as_real(place) if place.is_complex() else place
+        pivot = min(max(0, low), high) if low < high else 0
+        real.copy_(real.double() * 0.75 + pivot / 4 if pivot else real.double() * 0.75)
+        return True
+    if not rotates or not whole_too or place.is_complex():
+        return False
+    if low < high and rotate(place):
+        return True
+    number = not place.is_floating_point() or place.dtype == torch.float64
+    if (number and place.is_cpu and not place.dim()) or low < 2 or high - low + 1 != place.numel():
+        return False
+    place.copy_(place.long() - 1)
+    return True
+
+
+def vary_at_last(place: torch.Tensor, rotates: bool) -> bool:
+    """For when no argument has changed. It alters sorted lists and constants too."""
+    low, high, _ = range_of(place)
+    if rotates and low != high:
+        if rotate(place):
+            return True
+        if (flat := place.squeeze()).dim() != 1 or len(flat) < 3:
+            return False
+        flat[1:-1] = flat[:-2].clone()
+        return True
+    real = torch.view_as_real(place) if place.is_complex() else place
+    if low != high or not real.is_floating_point():
+        return False
+    real.copy_(real.double() + (-low / 4 if low else 0.25))
     return True
 
 
 def write_other_values(tensors: list[torch.Tensor], freedoms: list[str], rotates: bool) -> None:
     """An "argument" may get other indices and masks, and a "weight" only other real numbers."""
-    free = [(t, how) for t, how in zip(tensors, freedoms, strict=True) if how != "none"]
-    places = [(compact(t.detach()), compact(t.detach()).clone(), how) for t, how in free]
+    free = [
+        (compact(t.detach()), how == "argument")
+        for t, how in zip(tensors, freedoms, strict=True)
+        if how != "none" and t.layout == torch.strided and not t.is_quantized and t.numel()
+    ]
+    int32s = sum(argument and place.dtype == torch.int32 for place, argument in free)
     changed, left = False, []
-    for place, values, freedom in places:
-        argument = freedom == "argument"
-        if vary(place, values, rotates, argument and place.dtype in (torch.int64, torch.bool)):
+    for place, argument in free:
+        if vary(place, rotates, argument and (int32s == 1 or place.dtype != torch.int32)):
             changed = changed or argument
         elif argument:
-            left.append((place, values))
-    for place, values in left:
-        changed = changed or vary(place, values, rotates, whole_too=True)
+            left.append(place)
+    for place in left:
+        changed = changed or vary_at_last(place, rotates)
+
+
+class OtherGradients(OutputGradients):
+    """Backward starts from the opposite gradients."""
+
+    def of(self, index: int, output: torch.Tensor) -> torch.Tensor:
+        return -super().of(index, output)
 
 
 """)"""

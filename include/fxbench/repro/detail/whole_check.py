@@ -5,7 +5,7 @@ from typing import Any
 from ...program.detail.side import Side, WholeRun
 from ...python.detail.targets import overwrite
 from .check import Observe, Observed
-from .check_values import write_other_values
+from .check_values import OtherGradients, write_other_values
 
 
 def observe_call(side: Side, last: int, group: str, seed: int) -> tuple[str, Observed]:
@@ -34,6 +34,9 @@ def observe_both(
     did, actual = observe_call(other, last, group, 0)
     if did != eager_did and not all(text.startswith("raises") for text in (did, eager_did)):
         raise SystemExit(f"mismatch: call {last + 1} {did}, and in eager mode it {eager_did}")
+
+    if other_values:
+        whole.output_gradients = {i: OtherGradients() for i in range(last + 1)}
 
     def observer(side: Side, first: list[Observed]) -> Observe:
         def observe(seed: int) -> Observed:
