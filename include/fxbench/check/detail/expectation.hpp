@@ -83,6 +83,12 @@ class BasicExpectation {
     for (const Suspect* suspect : open) {
       if (rule_on(suspect->figures).kind == Ruling::Kind::wrong) set_aside(*suspect, true);
     }
+    // One run of eager may have agreed with its first by chance.
+    leeway_.find_unrepeated(those(open, [&](auto& suspect) {
+      const Ruling::Kind kind = rule_on(suspect.figures).kind;
+      return (kind == Ruling::Kind::wrong || kind == Ruling::Kind::loose) &&
+             !random.contains(suspect.place);
+    }));
     std::erase_if(all, [&](const Suspect& suspect) { return random.contains(suspect.place); });
     if (auto found = conclude(all, phase, result)) return found;
     if (phase == Phase::backward) return std::nullopt;

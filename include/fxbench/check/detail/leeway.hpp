@@ -90,10 +90,18 @@ class Leeway {
         those(unsteady, [](auto& suspect) { return suspect.pair.skip.defined(); }),
         [](auto& suspect) { return suspect.pair; },
         [](Suspect& suspect, auto& found) { suspect.figures.found = found; });
+    find_unrepeated(unsteady);
+  }
+
+  /// Compares two more runs of eager with its first.
+  void find_unrepeated(const Suspects& suspects) {
+    if (suspects.empty() || !again_) return;
+    const Outcome& cleared = probed(Action::clear);
+    if (!cleared_again_) cleared_again_ = probe(Action::clear);
     // A callable whose state has moved on is not expected to repeat itself.
     const bool same_state = starts_as_expected(cleared);
     for (const Outcome* run : {&cleared, &std::as_const(*cleared_again_)}) {
-      measure_each(unsteady, against_expected(*run), [&](Suspect& suspect, auto& found) {
+      measure_each(suspects, against_expected(*run), [&](Suspect& suspect, auto& found) {
         if (found.error.within(plain_limit(suspect.figures))) return;
         suspect.repeats = false;
         if (same_state) raise(suspect.figures.unrepeated, found.error);
