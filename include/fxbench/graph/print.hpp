@@ -8,6 +8,7 @@
 #include <vector>
 
 #include <fxbench/core/lazy.hpp>
+#include <fxbench/core/source.hpp>
 #include <fxbench/core/text.hpp>
 #include <fxbench/graph/graph.hpp>
 #include <fxbench/graph/validate.hpp>
