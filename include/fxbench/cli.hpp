@@ -14,6 +14,7 @@
 #include <fxbench/cli/detail/capture.hpp>
 #include <fxbench/cli/detail/common.hpp>
 #include <fxbench/cli/detail/compare.hpp>
+#include <fxbench/cli/detail/explain.hpp>
 #include <fxbench/cli/detail/merge.hpp>
 #include <fxbench/cli/detail/minimize.hpp>
 #include <fxbench/cli/detail/report.hpp>
@@ -50,6 +51,7 @@ inline int run_command_line(Catalog catalog, const Defaults& defaults, int argc,
   add_capture_command(app, context);
   add_report_command(app, context);
   add_minimize_command(app, context);
+  add_explain_command(app, context);
   add_compare_command(app, context.status);
   add_merge_command(app, context.status);
   // Past a limit on file sizes, a write should fail with its cause, and not end the program.

@@ -5,6 +5,7 @@
 #include <fxbench/benchmark.hpp>
 #include <fxbench/core/interleave.hpp>
 #include <fxbench/core/measure.hpp>
+#include <fxbench/explain/explain.hpp>
 #include <fxbench/graph/file.hpp>
 #include <fxbench/graph/print.hpp>
 #include <fxbench/graph/sizes.hpp>

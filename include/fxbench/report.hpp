@@ -6,7 +6,7 @@
 #include <vector>
 
 #include <fxbench/core/concepts.hpp>
-#include <fxbench/minimize/detail/top_findings.hpp>
+#include <fxbench/explain/detail/follow_up.hpp>
 #include <fxbench/run/detail/run.hpp>
 #include <fxbench/run/options.hpp>
 #include <fxbench/worker/detail/catalog.hpp>
@@ -30,7 +30,7 @@ Report report_on(const Gather& gather, const ReportOptions& options) {
   Pool pool = make_pool(catalog, names_of(catalog.specs), names_of(catalog.timers), options);
   const OutputFolder folder(options);
   try {
-    return run_report(pool, gather(pool), options, minimize_findings<>);
+    return run_report(pool, gather(pool), options, follow_up<>);
   } catch (const Interrupted&) {
     return {.complete = false};
   }

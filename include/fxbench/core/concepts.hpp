@@ -100,6 +100,20 @@ concept CompilesCallablesWithOptions = requires(const SpecOptions& options) {
   { Spec::to_callable_source(options) } -> std::same_as<Source>;
 };
 
+/// Its time can be laid on source lines. The source launches the same kernels as the spec does, and
+/// comes from `label_each_node` or `label_inductor_kernels`. It is compiled apart, and never timed.
+template <class Spec>
+concept LabelsKernels = requires(const SpecOptions& options) {
+  { Spec::to_labelled_source(options) } -> std::same_as<Source>;
+};
+
+/// It has short scripts. The `call` is an expression over `f`, a plain function, that compiles it
+/// as a user would.
+template <class Spec>
+concept HasShortForm = requires(const SpecOptions& options) {
+  { Spec::to_short_source(options) } -> std::same_as<Source>;
+};
+
 /// Running it slows the process's later launches, so other timers go first.
 template <class Policy>
 concept AttachesProfiler = requires { requires Policy::attaches_profiler; };

@@ -33,8 +33,9 @@ Minimized minimize(const Graph& graph, When when, const MinimizeOptions& options
         detail::make_pool(catalog, detail::names_of(catalog.specs),
                           detail::names_of(catalog.timers), detail::worker_options_for(options));
     try {
-      return detail::run_minimize(pool.workers[0], graph, when, pool.specs[1], pool.specs[0],
-                                  pool.timers[0], options);
+      return detail::run_minimize(pool.workers[0], graph,
+                                  {when, pool.specs[1], pool.specs[0], pool.timers[0], options})
+          .result;
     } catch (const detail::Interrupted&) {
       return {.graph = graph, .stopped = "interrupted"};
     }

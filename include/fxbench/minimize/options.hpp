@@ -1,28 +1,20 @@
 // What the minimiser is asked, and what it answers.
 #pragma once
 
-#include <array>
 #include <atomic>
 #include <cstdint>
 #include <filesystem>
 #include <functional>
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include <fxbench/core/accuracy.hpp>
-#include <fxbench/core/enum.hpp>
 #include <fxbench/core/measurement.hpp>
 #include <fxbench/core/verdict.hpp>
 #include <fxbench/graph/file.hpp>
+#include <fxbench/report/explanation.hpp>
 
 namespace fxbench {
-
-enum class When : std::uint8_t { fails, mismatch, slower };
-
-constexpr auto enum_names(When /*unused*/) {
-  return std::to_array<std::string_view>({"fails", "mismatch", "slower"});
-}
 
 struct MinimizeOptions {
   /// The folder for the smallest graph so far and its script. If empty, nothing is written.
@@ -41,6 +33,9 @@ struct MinimizeOptions {
   /// the same lists. If empty, that is this program.
   std::vector<std::string> worker_command{};
   CheckTolerance check_tolerance{};
+  bool keep_sizes = false;  ///< Do not make the tensors smaller.
+  int jobs =
+      0;  ///< For `explain`: trials that compile at once. Zero is half the cores, up to eight.
 };
 
 struct Minimized {
@@ -55,6 +50,8 @@ struct Minimized {
   std::filesystem::path script{};
   /// What the specs said of this graph, such as that another compiler ran it.
   std::vector<std::string> notes{};
+  std::filesystem::path short_script{};  ///< In plain PyTorch. It was run, and showed the fault.
+  std::string no_short_script{};         ///< Why there is none.
 
   bool operator==(const Minimized&) const = default;
 };

@@ -50,9 +50,23 @@ FXBENCH_DETAIL_FIELDS(fxbench::ReportSettings, specs, spec_definitions, timers, 
 FXBENCH_DETAIL_LATER_FIELDS(fxbench::ReportSettings, grad, check_tolerance);
 FXBENCH_DETAIL_FIELDS(fxbench::Shard, index, count);
 FXBENCH_DETAIL_FIELDS(fxbench::OtherEnvironment, note, environment, resumed);
+FXBENCH_DETAIL_FIELDS(fxbench::LineKernel, name, count, time, shared, family);
+FXBENCH_DETAIL_FIELDS(fxbench::LineRow, graph, spec, phase, kind, source, module, time, baseline,
+                      shared, operators, kernels, flops, bytes, roofline);
+FXBENCH_DETAIL_FIELDS(fxbench::GeneratedCode, graph, spec, phase, kernel, code);
+FXBENCH_DETAIL_FIELDS(fxbench::OperatorAt, name, source, module);
+FXBENCH_DETAIL_FIELDS(fxbench::Reduction, graph, spec, kind, description, operators_before,
+                      operators, stopped, notes, file, script, short_script, no_short_script);
+FXBENCH_DETAIL_FIELDS(fxbench::CureTime, phase, time, before, baseline);
+FXBENCH_DETAIL_FIELDS(fxbench::CureTrial, subject, whole_run, cured, status, reason, checked, timer,
+                      times);
+FXBENCH_DETAIL_FIELDS(fxbench::Explanation, graph, target, spec, kind, description, stage,
+                      cause_kind, cause, workaround, verified, trials, first_wrong, ruled_out,
+                      undecided, compilations, stopped, minimized, short_script);
 FXBENCH_DETAIL_FIELDS(fxbench::Report, complete, awaits_shards, notes, environment, settings,
                       shards, graphs, targets, runs, results, comparisons, memory);
-FXBENCH_DETAIL_LATER_FIELDS(fxbench::Report, other_environments);
+FXBENCH_DETAIL_LATER_FIELDS(fxbench::Report, other_environments, lines, generated, listing,
+                            minimized, explanations);
 
 namespace fxbench {
 namespace detail {
@@ -213,6 +227,8 @@ FXBENCH_LAZY void validate(const Report& report) {
   require_single_passes(report.results);
   require_single_passes(report.comparisons);
   require_single_passes(report.memory);
+  require_single_passes(report.lines);
+  for_each_search_file(report, [](const auto& path) { require_inside(path.value_or("")); });
   for (const GraphSummary& graph : report.graphs) {
     require_inside(graph.file);
     for (const std::string& file : graph.other_files) require_inside(file);

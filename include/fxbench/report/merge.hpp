@@ -174,6 +174,23 @@ inline void merge_notes(const std::vector<Report>& parts, Report& merged) {
   }
 }
 
+/// What follows a report's measurements. Of a graph that two parts have, the first one's counts.
+inline void merge_follow_ups(const std::vector<Report>& parts, Report& merged) {
+  std::map<std::string_view, const Report*> owners;
+  for (const Report& part : parts) {
+    const auto take = [&](auto rows) {
+      for (const auto& row : part.*rows) {
+        if (owners.emplace(row.graph, &part).first->second == &part) (merged.*rows).push_back(row);
+      }
+    };
+    take(&Report::lines);
+    take(&Report::generated);
+    for (const SourceLine& line : part.listing) add_once(merged.listing, line);
+    for (const Reduction& reduction : part.minimized) add_once(merged.minimized, reduction);
+    for (const Explanation& found : part.explanations) add_once(merged.explanations, found);
+  }
+}
+
 }  // namespace detail
 
 /// Throws InputError if the settings differ, if one name stands for two graphs, or if results
@@ -202,6 +219,7 @@ inline Report merge(const std::vector<Report>& parts) {
   merged.memory = detail::merged_rows(parts, &Report::memory, [](const MemoryRow& row) {
     return std::tuple(row.graph, row.phase, row.spec);
   });
+  detail::merge_follow_ups(parts, merged);
   return merged;
 }
 

@@ -18,6 +18,8 @@
 #include <fxbench/core/verdict.hpp>
 #include <fxbench/graph/graph.hpp>
 #include <fxbench/graph/summary.hpp>
+#include <fxbench/report/explanation.hpp>
+#include <fxbench/report/lines.hpp>
 
 namespace fxbench {
 
@@ -212,6 +214,12 @@ struct Report {
   /// Missing shards are the only reason that it is not complete, so merging can complete it.
   bool awaits_shards = false;
   std::vector<OtherEnvironment> other_environments{};
+  /// Within one graph, spec and pass: those that lose most against the baseline, then the longest.
+  std::vector<LineRow> lines{};
+  std::vector<GeneratedCode> generated{};
+  std::vector<SourceLine> listing{};   ///< The text around `lines`, with its indentation.
+  std::vector<Reduction> minimized{};  ///< Those that no explanation holds.
+  std::vector<Explanation> explanations{};
 
   /// Null if there is no such result.
   [[nodiscard]] const ResultRow* find(std::string_view graph, std::string_view spec,
@@ -294,6 +302,19 @@ inline RunRow as_run(const ResultRow& row) {
           .accuracy = row.accuracy,
           .doubt = row.doubt,
           .deviations = row.deviations};
+}
+
+/// Calls `visit` with each optional path that minimising and explaining left in the report.
+template <class Self, class Visit>
+void for_each_search_file(Self& report, const Visit& visit) {
+  const auto files_of = [&](auto& reduction) {
+    for (auto* path : {&reduction.file, &reduction.script, &reduction.short_script}) visit(*path);
+  };
+  for (auto& reduction : report.minimized) files_of(reduction);
+  for (auto& explanation : report.explanations) {
+    if (explanation.minimized) files_of(*explanation.minimized);
+    visit(explanation.short_script);
+  }
 }
 
 inline void add_other_file(GraphSummary& graph, const std::string& file) {

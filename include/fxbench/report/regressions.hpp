@@ -17,6 +17,7 @@
 #include <fxbench/core/error.hpp>
 #include <fxbench/core/verdict.hpp>
 #include <fxbench/report/detail/host_speed.hpp>
+#include <fxbench/report/detail/line_changes.hpp>
 #include <fxbench/report/detail/matching.hpp>
 #include <fxbench/report/detail/migration.hpp>
 #include <fxbench/report/detail/overlap.hpp>
@@ -64,6 +65,9 @@ struct Change {
   std::string
       target{};  ///< Set for a whole run only. Without a spec, the change is the target's own.
   std::string old_target{};
+  /// For a time that is `slower` or `faster`, the lines that moved most, if both reports have
+  /// lines.
+  std::vector<LineChange> lines{};
 
   [[nodiscard]] bool is_regression() const { return kind <= Kind::more_memory; }
   bool operator==(const Change&) const = default;
@@ -327,8 +331,18 @@ inline Changes compare(const Report& old, const Report& now, const CompareOption
   const auto add = [&](const detail::Matching& matching) {
     changes.lost.insert(changes.lost.end(), matching.lost.begin(), matching.lost.end());
     changes.added.insert(changes.added.end(), matching.added.begin(), matching.added.end());
-    for (const auto& [from, to] : matching.pairs)
+    for (const auto& [from, to] : matching.pairs) {
+      std::size_t first = changes.rows.size();
       detail::SectionChanges(*from, *to, options, host).add_to(changes);
+      for (; first < changes.rows.size(); ++first) {
+        Change& row = changes.rows[first];
+        if (row.kind != Change::Kind::slower && row.kind != Change::Kind::faster) continue;
+        row.lines =
+            detail::changed_lines(detail::lines_for(*from, before, row.spec, row.phase),
+                                  detail::lines_for(*to, after, row.spec, row.phase),
+                                  row.kind == Change::Kind::slower, row.bound != Bound::kernels);
+      }
+    }
   };
   add(detail::match_targets(detail::target_sections(before), detail::target_sections(after)));
   add(detail::match_graphs(detail::measured_graphs(before), detail::measured_graphs(after)));

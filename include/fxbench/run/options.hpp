@@ -64,6 +64,10 @@ struct ReportOptions {
   bool whole = true;
   CheckTolerance check_tolerance{};
   Sizes sizes = Sizes::typical;  ///< At which a graph is timed if capture saw several.
+  bool lines = false;  ///< Lay each result's time on source lines. That compiles it again.
+  /// How many of the top findings to explain afterwards, each in `minimize_budget`. Above zero, it
+  /// brings `lines` too.
+  int explain = 0;
 };
 
 }  // namespace fxbench

@@ -7,6 +7,7 @@
 
 #include <fxbench/core/detail/file.hpp>
 #include <fxbench/core/source.hpp>
+#include <fxbench/program/labels.hpp>
 #include <fxbench/program/options.hpp>
 #include <fxbench/program/program.hpp>
 #include <fxbench/python/capture.hpp>
@@ -47,6 +48,16 @@ inline Source backend_callable_source(const std::string& target) {
   return source;
 }
 
+inline Source backend_short_source(const std::string& target) {
+  const auto [file, function, module] = parse_target(target);
+  const std::filesystem::path path = std::filesystem::absolute(file).lexically_normal();
+  return {.imports = {"import runpy", "import sys"},
+          .helpers = {"sys.path.insert(0, " + python_string(path.parent_path().string()) +
+                      ")\nbackend = runpy.run_path(" + python_string(path.string()) + ")[" +
+                      python_string(function) + ']'},
+          .call = "torch.compile(f, backend=backend)"};
+}
+
 }  // namespace detail
 
 /// The Source for "file.py:fn", where `fn(graph_module, inputs)` returns a callable.
@@ -63,6 +74,12 @@ struct BackendSpec : PythonSpec<BackendSpec<Name, Where>> {
   static constexpr std::string_view name = Name.view();
   static Source to_source() { return backend_source(Where.str()); }
   static Source to_callable_source() { return detail::backend_callable_source(Where.str()); }
+  static Source to_labelled_source(const SpecOptions& /*unused*/) {
+    return label_inductor_kernels(to_source());
+  }
+  static Source to_short_source(const SpecOptions& /*unused*/) {
+    return detail::backend_short_source(Where.str());
+  }
 
   /// Not part of the stable interface.
   static std::string detail_file() { return detail::parse_target(Where.str()).file; }

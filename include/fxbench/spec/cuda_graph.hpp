@@ -31,6 +31,13 @@ struct BasicCudaGraphSpec {
     return source_over(Inner::to_source());
   }
 
+  /// A replay launches the kernels that the inner spec does.
+  static Source to_labelled_source(const SpecOptions& options)
+    requires LabelsKernels<Inner>
+  {
+    return Inner::to_labelled_source(options);
+  }
+
   static Executable compile_over(const Program& program,
                                  const std::function<Executable(const Program&)>& inner) {
     if (program.device().kind != Device::Kind::cuda) {

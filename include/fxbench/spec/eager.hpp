@@ -3,8 +3,10 @@
 
 #include <string_view>
 
+#include <fxbench/core/concepts.hpp>
 #include <fxbench/core/source.hpp>
 #include <fxbench/program/detail/eager.hpp>
+#include <fxbench/program/labels.hpp>
 #include <fxbench/program/program.hpp>
 
 namespace fxbench {
@@ -15,6 +17,10 @@ struct EagerSpec {
   static Executable compile(const Program& program) { return detail::compile_eager(program); }
   static Source to_source() { return detail::eager_source(); }
   static Source to_callable_source() { return {.call = "function"}; }
+  static Source to_labelled_source(const SpecOptions& /*unused*/) {
+    return label_each_node(to_source());
+  }
+  static Source to_short_source(const SpecOptions& /*unused*/) { return {.call = "f"}; }
 };
 
 }  // namespace fxbench

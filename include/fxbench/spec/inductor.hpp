@@ -6,6 +6,7 @@
 #include <vector>
 
 #include <fxbench/core/source.hpp>
+#include <fxbench/program/labels.hpp>
 #include <fxbench/program/options.hpp>
 #include <fxbench/program/program.hpp>
 #include <fxbench/python/detail/fake_inputs.hpp>
@@ -31,6 +32,22 @@ struct BasicInductorSpec : PythonSpec<BasicInductorSpec<Mode>> {
   static Source to_callable_source(const SpecOptions& options = {}) {
     return {.call = "real_compile(function, mode=" + mode(options) +
                     ", options=" + config(options) + ')'};
+  }
+
+  static Source to_labelled_source(const SpecOptions& options) {
+    return label_inductor_kernels(to_source(options));
+  }
+
+  static Source to_short_source(const SpecOptions& options) {
+    const bool has_mode = mode(options) != "None";
+    std::string arguments = has_mode ? ", mode=" + mode(options) : "";
+    // torch.compile takes a mode or options, and not both.
+    if (config(options) != "{}") {
+      arguments = ", options=" +
+                  (has_mode ? "torch._inductor.list_mode_options(" + mode(options) + ") | " : "") +
+                  config(options);
+    }
+    return {.call = "torch.compile(f" + arguments + ')'};
   }
 
  private:

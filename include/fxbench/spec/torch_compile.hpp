@@ -31,6 +31,10 @@ struct BasicTorchCompileSpec : PythonSpec<BasicTorchCompileSpec<Mode, Backend, D
     return {.call = "real_compile(function, " + arguments_for(given) + ')'};
   }
 
+  static Source to_short_source(const SpecOptions& given) {
+    return {.call = "torch.compile(f, " + arguments_for(given) + ')'};
+  }
+
  private:
   static std::string arguments_for(const SpecOptions& given) {
     SpecOptions options = detail::known_options(

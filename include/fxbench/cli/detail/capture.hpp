@@ -127,18 +127,21 @@ inline void run_capture_command(CaptureArguments arguments, const CommandContext
   if (outcome.graphs.empty()) print("Dynamo made no graph, so nothing was saved.\n");
 }
 
-inline void add_capture_options(CLI::App& command, CaptureOptions& options, bool& save_inputs) {
-  command.add_option("--device", options.device,
+inline void add_target_options(CLI::App& command, std::string& device, Grad& grad) {
+  command.add_option("--device", device,
                      "Move the model and its inputs there, such as cpu or cuda:0");
-  command.add_flag("--save-inputs", save_inputs, "Store the real input values, weights included");
-  CLI::Option* grad = command.add_flag_callback(
-      "--grad", [&options] { options.grad = Grad::on; },
+  CLI::Option* on = command.add_flag_callback(
+      "--grad", [&grad] { grad = Grad::on; },
       "Call the model with gradients on, even from a KernelBench file");
   command
       .add_flag_callback(
-          "--no-grad", [&options] { options.grad = Grad::off; },
-          "Call the model under torch.no_grad()")
-      ->excludes(grad);
+          "--no-grad", [&grad] { grad = Grad::off; }, "Call the model under torch.no_grad()")
+      ->excludes(on);
+}
+
+inline void add_capture_options(CLI::App& command, CaptureOptions& options, bool& save_inputs) {
+  add_target_options(command, options.device, options.grad);
+  command.add_flag("--save-inputs", save_inputs, "Store the real input values, weights included");
 }
 
 inline void add_capture_command(CLI::App& app, CommandContext& context) {

@@ -98,6 +98,11 @@ inline void add_check_tolerance(CLI::App& app, CheckTolerance& tolerance) {
       "By default --check-rtol times the tensor's RMS");
 }
 
+inline void add_jobs(CLI::App& app, int& jobs) {
+  app.add_option("-j,--jobs", jobs, "Processes that compile at once; by default half the cores")
+      ->check(CLI::Range(1, 256));
+}
+
 inline void add_overwrite(CLI::App& app, Overwrite& overwrite) {
   app.add_flag_callback(
       "--overwrite", [&overwrite] { overwrite = Overwrite::yes; },

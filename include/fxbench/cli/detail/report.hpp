@@ -11,7 +11,7 @@
 #include <fxbench/cli/detail/capture.hpp>
 #include <fxbench/cli/detail/common.hpp>
 #include <fxbench/cli/detail/gates.hpp>
-#include <fxbench/minimize/detail/top_findings.hpp>
+#include <fxbench/explain/detail/follow_up.hpp>
 #include <fxbench/report/render/text.hpp>
 #include <fxbench/run/detail/gather.hpp>
 #include <fxbench/run/detail/run.hpp>
@@ -73,7 +73,7 @@ inline int run_report_command(ReportArguments arguments, const Catalog& catalog)
   for (const std::string& note : gathered.notes) {
     if (options.progress) options.progress(note);
   }
-  const Report report = run_report(pool, std::move(gathered), options, minimize_findings<>);
+  const Report report = run_report(pool, std::move(gathered), options, follow_up<>);
   print(to_text(report) + "Saved " + printable((options.output / "report.json").string()) +
         " and report.html.\n");
   if (!report.complete) throw Interrupted{};
@@ -130,16 +130,18 @@ inline void add_report_command(CLI::App& app, CommandContext& context) {
   command.add_flag("--pytest", options.pytest, "Write a pytest-benchmark file for each graph");
   command.add_flag("--minimize{3}", options.minimize,
                    "Minimise the top three findings, or with =N the top N");
+  command
+      .add_flag(
+          "--explain{3}", options.explain,
+          "Show time by source line, and explain the top three findings, or with =N the top N")
+      ->each([&options](const std::string&) { options.lines = true; });
   add_duration(command, "--minimize-budget", options.minimize_budget,
                "Time for each of those searches");
   add_list(command, "--fail-on", arguments->fail_on,
            "Exit 1 on any of slower, mismatch, failed, memory, partly");
   add_duration(command, "--timeout", options.timeout,
                "For one capture, compilation or round of timing; 0 is none");
-  command
-      .add_option("-j,--jobs", options.jobs,
-                  "Processes that compile at once; by default half the cores")
-      ->check(CLI::Range(1, 256));
+  add_jobs(command, options.jobs);
   command
       .add_option_function<std::string>(
           "--shard", [&options](const std::string& text) { options.shard = parse_shard(text); },

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cstddef>
 #include <string>
 #include <vector>
@@ -144,6 +145,14 @@ FXBENCH_LAZY std::string unpickle_expression(const std::vector<std::string>& sou
     out += ',';
   }
   return out + indent + "], " + python_string(pickle) + ')';
+}
+
+/// Empty for torch.compile's own arguments.
+inline std::string config_module(Setting::Group group) {
+  constexpr auto modules = std::to_array<const char*>(
+      {"", "torch._inductor.config", "torch._inductor.config", "torch._functorch.config",
+       "torch._dynamo.config", "torch.compiler.config", "torch.fx.experimental._config"});
+  return modules.at(static_cast<std::size_t>(group));
 }
 
 FXBENCH_LAZY std::string setting_expression(const Setting& setting) {

@@ -26,6 +26,7 @@ class Remarks:
     compiles: bool = True  # The settings of compilers may bear on it.
     takes_arguments: bool = False  # So do those that the program gave torch.compile.
     serves: Callable[[list[Any]], bool] | None = None  # Whether it may be called at these sizes.
+    sites: list[dict[str, Any]] = dataclasses.field(default_factory=list)  # Of labelled code.
 
 
 remarks = Remarks()

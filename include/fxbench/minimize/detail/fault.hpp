@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -11,37 +12,12 @@
 #include <vector>
 
 #include <fxbench/core/lazy.hpp>
+#include <fxbench/minimize/detail/symptom.hpp>
 #include <fxbench/minimize/options.hpp>
 #include <fxbench/report/findings.hpp>
 #include <fxbench/worker/detail/worker.hpp>
 
 namespace fxbench::detail {
-
-/// What stays the same in an error message when the graph shrinks: not its numbers or paths.
-inline std::string error_signature(const std::string& reason) {
-  std::string signature;
-  for (const std::string& word : split(reason, ' ')) {
-    if (word.find('/') != std::string::npos || word.starts_with("0x")) continue;
-    for (const char c : word) {
-      if (c != '_' && is_identifier(std::string{c})) signature += c;
-    }
-  }
-  return signature.substr(0, 120);
-}
-
-struct Symptom {
-  std::string description{};
-  double share = 1;  ///< Of the first graph's lost time.
-  std::optional<Mismatch> mismatch{};
-  bool timed_out = false;
-  Phase phase = Phase::forward;
-  Seconds time{};
-  Seconds baseline_time{};
-  std::optional<Source> source{};  ///< The spec's, if it depends on the graph.
-  std::vector<std::string> notes{};
-
-  FXBENCH_LAZY [[nodiscard]] Seconds lost() const { return time - baseline_time; }
-};
 
 /// The first graph that shows a fault defines it.
 class FaultProbe {
@@ -52,6 +28,7 @@ class FaultProbe {
     std::string baseline{};
     std::string timer{};
     double keep = 0.25;
+    bool lenient = false;  ///< As for `same_difference`.
   };
 
   FaultProbe(Worker& worker, Question question)
@@ -63,10 +40,16 @@ class FaultProbe {
   [[nodiscard]] const std::string& instead() const { return instead_; }
 
   FXBENCH_LAZY std::optional<Symptom> operator()(const Graph& graph) {
+    return (*this)(graph.name, [&](bool check) { return worker_->load(graph, check); });
+  }
+
+  /// `load` opens the session, with or without the check.
+  FXBENCH_LAZY std::optional<Symptom> operator()(const std::string& session,
+                                                 const std::function<Loaded(bool)>& load) {
     std::optional<Symptom> symptom;
     try {
-      symptom = examine(graph);
-      worker_->release(graph.name);
+      symptom = examine(session, load);
+      worker_->release(session);
     } catch (const WorkerLost& lost) {
       instead_ = lost.what();
     }
@@ -77,8 +60,8 @@ class FaultProbe {
   FXBENCH_LAZY Seconds measure_overhead(const Graph& like) {
     const Graph tiny = trivial_graph(like);
     worker_->load(tiny, false);
-    if (compile(tiny, question_.spec).ok && compile(tiny, question_.baseline).ok) {
-      if (const auto timed = time(tiny, first_->phase))
+    if (compile(tiny.name, question_.spec).ok && compile(tiny.name, question_.baseline).ok) {
+      if (const auto timed = time(tiny.name, first_->phase))
         overhead_ = std::max(timed->first.lost(), Seconds{});
     }
     worker_->release(tiny.name);
@@ -118,9 +101,9 @@ class FaultProbe {
     for (const std::string& note : build.notes) symptom.notes.push_back(label + note);
   }
 
-  FXBENCH_LAZY Attempt compile(const Graph& graph, const std::string& spec) {
+  FXBENCH_LAZY Attempt compile(const std::string& session, const std::string& spec) {
     compilations_ += spec == question_.spec ? 1 : 0;
-    Attempt attempt{worker_->prepare(graph.name, spec, true)};
+    Attempt attempt{worker_->prepare(session, spec, true)};
     const auto& problem = attempt.build.problem(Phase::backward);
     instead_ = problem ? std::string(to_string(problem->status)) + " under " + spec + ": " +
                              problem->reason
@@ -129,23 +112,26 @@ class FaultProbe {
     return attempt;
   }
 
-  FXBENCH_LAZY std::optional<Symptom> examine(const Graph& graph) {
+  FXBENCH_LAZY std::optional<Symptom> examine(const std::string& session,
+                                              const std::function<Loaded(bool)>& load) {
     // A slice that fails in eager mode has bad inputs, and shows nothing about the compiler.
-    const Loaded loaded = worker_->load(graph, true);
+    const Loaded loaded = load(true);
     if (loaded.problem) {
       instead_ = (loaded.is_skipped() ? "" : "eager fails: ") + loaded.problem->reason;
       return std::nullopt;
     }
-    if (question_.when != When::mismatch) worker_->load(graph, false);
-    Attempt attempt = compile(graph, question_.spec);
+    if (question_.when != When::mismatch) load(false);
+    Attempt attempt = compile(session, question_.spec);
     if (attempt.ok && attempt.recheck_due && !attempt.build.mismatch)
-      attempt.build = worker_->recheck(graph.name, question_.spec, attempt).build;
+      attempt.build = worker_->recheck(session, question_.spec, attempt).build;
     std::optional<Symptom> symptom;
-    if (question_.when == When::fails) symptom = same_failure(attempt);
-    if (question_.when == When::mismatch && attempt.build.mismatch) {
-      symptom = {.description = attempt.build.mismatch->reason, .mismatch = attempt.build.mismatch};
+    if (question_.when == When::fails) {
+      symptom = same_failure(attempt.build, first_);
+      if (!attempt.build.problem(Phase::backward)) instead_ = "it runs";
     }
-    if (question_.when == When::slower && attempt.ok) symptom = slowdown(graph, attempt.build);
+    if (question_.when == When::mismatch)
+      symptom = same_difference(attempt.build, first_, question_.lenient);
+    if (question_.when == When::slower && attempt.ok) symptom = slowdown(session, attempt.build);
     if (symptom) {
       symptom->source = attempt.source;
       add_notes(*symptom, question_.spec, attempt.build);
@@ -154,19 +140,10 @@ class FaultProbe {
     return symptom;
   }
 
-  std::optional<Symptom> same_failure(const Attempt& attempt) {
-    const auto& problem = attempt.build.problem(Phase::backward);
-    if (!problem) instead_ = "it runs";
-    if (!problem || problem->status != Status::failed) return std::nullopt;
-    if (first_ && error_signature(problem->reason) != error_signature(first_->description))
-      return std::nullopt;
-    return Symptom{.description = problem->reason, .timed_out = problem->timed_out};
-  }
-
-  FXBENCH_LAZY std::optional<std::pair<Symptom, Verdict>> time(const Graph& graph, Phase phase) {
+  FXBENCH_LAZY std::optional<std::pair<Symptom, Verdict>> time(const std::string& session,
+                                                               Phase phase) {
     const Interleaved timed =
-        worker_->time(graph.name, question_.timer, phase, {question_.baseline, question_.spec})
-            .times;
+        worker_->time(session, question_.timer, phase, {question_.baseline, question_.spec}).times;
     if (!timed.comparisons[1]) {
       instead_ = timed.measurements[timed.measurements[0].ok() ? 1 : 0].reason;
       return std::nullopt;
@@ -186,10 +163,10 @@ class FaultProbe {
   }
 
   /// Timing again costs no compilation, so a slowdown must show twice, and gets three tries.
-  FXBENCH_LAZY std::optional<Symptom> confirmed(const Graph& graph, Phase phase) {
+  FXBENCH_LAZY std::optional<Symptom> confirmed(const std::string& session, Phase phase) {
     std::optional<Symptom> seen;
     for (int i = 0; i < 3; ++i) {
-      const auto timed = time(graph, phase);
+      const auto timed = time(session, phase);
       if (!timed) return std::nullopt;
       const auto& [symptom, verdict] = *timed;
       const bool large = symptom.share >= question_.keep && symptom.lost() > 2 * overhead_;
@@ -203,8 +180,8 @@ class FaultProbe {
     return std::nullopt;
   }
 
-  FXBENCH_LAZY std::optional<Symptom> slowdown(const Graph& graph, const BuildStatus& own) {
-    const Attempt baseline = compile(graph, question_.baseline);
+  FXBENCH_LAZY std::optional<Symptom> slowdown(const std::string& session, const BuildStatus& own) {
+    const Attempt baseline = compile(session, question_.baseline);
     if (!baseline.ok) return std::nullopt;
     std::optional<Symptom> worst;
     for (const Phase phase : {Phase::backward, Phase::forward}) {
@@ -213,7 +190,7 @@ class FaultProbe {
         return build.has_backward && !build.backward_problem;
       };
       if (phase == Phase::backward && !(runs(own) && runs(baseline.build))) continue;
-      const std::optional<Symptom> found = confirmed(graph, phase);
+      const std::optional<Symptom> found = confirmed(session, phase);
       if (found && (!worst || found->lost() > worst->lost())) worst = found;
     }
     if (worst) add_notes(*worst, question_.baseline, baseline.build);

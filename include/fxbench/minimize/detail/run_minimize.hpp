@@ -1,11 +1,15 @@
 // One search in a worker, from the whole graph to its smallest faulty part.
 #pragma once
 
+#include <filesystem>
 #include <functional>
 #include <optional>
+#include <string>
+#include <system_error>
 
 #include <fxbench/core/lazy.hpp>
 #include <fxbench/minimize/detail/fault.hpp>
+#include <fxbench/minimize/detail/offer_script.hpp>
 #include <fxbench/minimize/detail/search.hpp>
 #include <fxbench/run/options.hpp>
 #include <fxbench/spec/eager.hpp>
@@ -13,49 +17,148 @@
 
 namespace fxbench::detail {
 
-FXBENCH_LAZY Minimized run_minimize(Worker& worker, Graph graph, When when, const AnySpec& spec,
-                                    const AnySpec& baseline, const AnyTimer& timer,
-                                    const MinimizeOptions& options) {
-  std::optional<Script> script;
-  if (spec.source && (when != When::slower || (baseline.source && timer.source))) {
-    script = {.spec = {spec.name, *spec.source},
-              .eager = EagerSpec::to_source(),
-              .cache = options.measure.cache,
-              .environment = worker.machine().environment_of({device_of(graph)})};
-    if (when == When::slower) {
-      script->timer = {timer.name, *timer.source};
-      script->baseline = {baseline.name, *baseline.source};
-    }
+/// The fault that a search is about.
+struct Inquiry {
+  When when = When::fails;
+  AnySpec spec{};
+  AnySpec baseline{};
+  AnyTimer timer{};
+  MinimizeOptions options{};
+  bool lenient = false;  ///< As for `same_difference`.
+
+  [[nodiscard]] FaultProbe::Question question() const {
+    return {when, spec.name, baseline.name, timer.name, options.keep, lenient};
   }
-  Search search(graph, script, options);
-  FaultProbe probe(worker, {when, spec.name, baseline.name, timer.name, options.keep});
-  search.say("trying all of " + graph.name + " under " + spec.name);
-  std::optional<Symptom> symptom = probe(graph);
-  if (!symptom) {
-    const char* fault = when == When::fails    ? " does not fail"
-                        : when == When::slower ? " is not slower"
-                                               : " shows no mismatch";
-    throw InputError(graph.name + fault + " under " + spec.name + ": " + probe.instead());
+};
+
+/// The subject does not have the fault that was asked about.
+struct NoSuchFault : InputError {
+  NoSuchFault(const std::string& subject, const Inquiry& inquiry, const std::string& instead)
+      : InputError(subject +
+                   (inquiry.when == When::fails    ? " does not fail"
+                    : inquiry.when == When::slower ? " is not slower"
+                                                   : " shows no mismatch") +
+                   " under " + inquiry.spec.name + ": " + instead) {}
+};
+
+struct Reduced {
+  Minimized result{};
+  Symptom symptom{};         ///< The small graph's.
+  Symptom whole{};           ///< The whole graph's.
+  Seconds overhead{};        ///< What the spec loses on any call.
+  bool is_overhead = false;  ///< That is the whole slowdown.
+};
+
+FXBENCH_LAZY std::optional<Script> script_of(const Inquiry& inquiry,
+                                             const Environment& environment) {
+  const auto& [when, spec, baseline, timer, options, lenient] = inquiry;
+  if (!spec.source) return std::nullopt;
+  Script script{.spec = {spec.name, *spec.source},
+                .eager = EagerSpec::to_source(),
+                .cache = options.measure.cache,
+                .environment = environment};
+  if (when != When::slower) return script;
+  if (!baseline.source || !timer.source) return std::nullopt;
+  script.timer = {timer.name, *timer.source};
+  script.baseline = {baseline.name, *baseline.source};
+  return script;
+}
+
+/// It goes in `short/`, under the name of the full script.
+FXBENCH_LAZY void add_short_script(Reduced& reduced, Worker& worker, const Inquiry& inquiry,
+                                   const Environment& environment) {
+  Minimized& result = reduced.result;
+  const Symptom& symptom = reduced.symptom;
+  if (result.script.empty()) return;
+  const std::filesystem::path file =
+      result.script.parent_path() / "short" / result.script.filename();
+  std::error_code ignored;
+  std::filesystem::remove(file, ignored);  // It would be an earlier graph's.
+  const std::optional<Source> baseline =
+      inquiry.when == When::slower ? inquiry.baseline.short_source : Source{};
+  if (!inquiry.spec.short_source || !baseline) {
+    result.no_short_script =
+        (baseline ? inquiry.spec : inquiry.baseline).name + " has no short form";
+  } else if (symptom.timed_out) {
+    result.no_short_script = "it would not end";
+  } else if (result.stopped == "interrupted") {
+    result.no_short_script = "the search was interrupted";
+  } else {
+    if (inquiry.options.progress) inquiry.options.progress("trying a short script");
+    const ShortScript script{
+        inquiry.when,
+        symptom.description,
+        symptom.phase,
+        symptom.mismatch,
+        *inquiry.spec.short_source,
+        *baseline,
+        "torch " + environment.torch +
+            (environment.gpu.empty() ? " on the CPU" : " on " + environment.gpu)};
+    const std::string stopped =
+        why_stopped([&] { offer_short_script(result, worker, script, symptom, file); });
+    if (!stopped.empty()) result.no_short_script = "its run was " + stopped;
   }
+}
+
+/// Throws NoSuchFault if the whole graph does not have the fault.
+FXBENCH_LAZY Reduced run_minimize(Worker& worker, Graph graph, const Inquiry& inquiry) {
+  const Environment environment = worker.machine().environment_of({device_of(graph)});
+  Search search(graph, script_of(inquiry, environment), inquiry.options);
+  FaultProbe probe(worker, inquiry.question());
+  search.say("trying all of " + graph.name + " under " + inquiry.spec.name);
+  const std::optional<Symptom> symptom = probe(graph);
+  if (!symptom) throw NoSuchFault(graph.name, inquiry, probe.instead());
   if (symptom->mismatch && symptom->mismatch->without_dropout) graph = without_dropout(graph);
   search.keep(graph, *symptom, graph.name);
-  const Seconds overhead = when == When::slower ? probe.measure_overhead(graph) : Seconds{};
-  if (when == When::slower && symptom->lost() <= 2 * overhead) {
-    search.best().stopped = "no operator is to blame: " + spec.name + " loses " +
-                            format_time(overhead) + " on any call, however small";
+  const bool slower = inquiry.when == When::slower;
+  Reduced reduced{.whole = *symptom,
+                  .overhead = slower ? probe.measure_overhead(graph) : Seconds{}};
+  reduced.is_overhead = slower && symptom->lost() <= 2 * reduced.overhead;
+  if (reduced.is_overhead) {
+    search.best().stopped = "no operator is to blame: " + inquiry.spec.name + " loses " +
+                            format_time(reduced.overhead) + " on any call, however small";
   } else {
-    search.shrink(
-        graph, [&](const Graph& whole) { return worker.observe(whole); }, std::ref(probe));
+    const auto observe = [&](const Graph& whole) { return worker.observe(whole); };
+    search.shrink(graph, observe, std::ref(probe));
+    if (!symptom->timed_out) search.shrink_sizes(observe, std::ref(probe), slower);
   }
-  search.best().compilations = probe.compilations();
-  return search.best();
+  reduced.result = search.best();
+  reduced.result.compilations = probe.compilations();
+  reduced.symptom = search.symptom();
+  add_short_script(reduced, worker, inquiry, environment);
+  return reduced;
+}
+
+/// Its paths are relative to `root`, if that is given.
+FXBENCH_LAZY Reduction reduction_of(const Minimized& result, const Inquiry& inquiry,
+                                    const std::filesystem::path& root = {}) {
+  const auto path = [&](const std::filesystem::path& file) -> std::optional<std::string> {
+    if (file.empty()) return std::nullopt;
+    return (root.empty() ? file : file.lexically_relative(root)).string();
+  };
+  Reduction left{result.graph.parent,
+                 inquiry.spec.name,
+                 inquiry.when,
+                 result.description,
+                 result.operators_before,
+                 {},
+                 result.stopped,
+                 result.notes,
+                 path(result.file),
+                 path(result.script),
+                 path(result.short_script),
+                 result.no_short_script};
+  for_each_node(result.graph, [&](const Node& node) {
+    if (is_operator(node)) left.operators.push_back(operator_at(node));
+  });
+  return left;
 }
 
 inline ReportOptions worker_options_for(const MinimizeOptions& options) {
   return {.tolerance = options.tolerance,
           .measure = options.measure,
           .timeout = options.timeout,
-          .jobs = 1,
+          .jobs = options.jobs,
           .stop = options.stop,
           .worker_command = options.worker_command,
           .check_tolerance = options.check_tolerance};

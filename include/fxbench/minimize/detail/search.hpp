@@ -1,6 +1,7 @@
 // Shrinks a graph while a fault stays, keeping the best graph and its script on disk.
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <cstdint>
 #include <filesystem>
@@ -16,14 +17,32 @@
 #include <fxbench/graph/summary.hpp>
 #include <fxbench/minimize/detail/fault.hpp>
 #include <fxbench/minimize/detail/shrink.hpp>
+#include <fxbench/minimize/detail/smaller_sizes.hpp>
 #include <fxbench/minimize/options.hpp>
+#include <fxbench/program/detail/attempt.hpp>
 #include <fxbench/repro/detail/script.hpp>
 #include <fxbench/run/detail/values_workspace.hpp>
 
 namespace fxbench::detail {
 
+struct OutOfTime {};
+
+/// Empty if `work` came to its end.
+template <class Work>
+std::string why_stopped(const Work& work) {
+  try {
+    work();
+  } catch (const OutOfTime&) {
+    return "the time budget is spent";
+  } catch (const Interrupted&) {
+    return "interrupted";
+  }
+  return "";
+}
+
 class Search {
  public:
+  using Observe = std::function<Observation(const Graph&)>;
   using Judge = std::function<std::optional<Symptom>(const Graph&)>;
 
   /// `script` has the policies' sources, or is empty if one of them has none.
@@ -48,6 +67,7 @@ class Search {
     graph.parent = parent;
     graph.split_reason = "minimised";
     best_.graph = std::move(graph);
+    symptom_ = symptom;
     best_.description = symptom.description;
     best_.notes = symptom.notes;
     best_.operators = count_operators(best_.graph);
@@ -73,11 +93,8 @@ class Search {
   }
 
   /// `graph` shows the fault, and has been kept.
-  FXBENCH_LAZY void shrink(const Graph& graph,
-                           const std::function<Observation(const Graph&)>& observe,
-                           const Judge& judge) {
-    struct OutOfTime {};
-    try {
+  FXBENCH_LAZY void shrink(const Graph& graph, const Observe& observe, const Judge& judge) {
+    until_stopped([&] {
       ValuesWorkspace workspace(options_.output);
       const Observation observation = observe(workspace.adopt(graph));
       const Slicer slicer(graph, observation);
@@ -90,8 +107,7 @@ class Search {
       };
       std::map<Items, Symptom> shown;
       const auto test = [&](const Items& items) -> std::optional<double> {
-        if (options_.stop != nullptr && options_.stop->load()) throw Interrupted{};
-        if (now() > deadline_) throw OutOfTime{};
+        require_time();
         const Graph part = slice(items);
         const std::optional<Symptom> symptom = judge(part);
         say("tried " + std::to_string(count_operators(part)) + " of " +
@@ -104,11 +120,35 @@ class Search {
       Shrinker(names.size(), test, [&](const Items& items) {
         keep(slice(items), shown.at(items), graph.name);
       }).run();
-    } catch (const OutOfTime&) {
-      best_.stopped = "the time budget is spent";
-    } catch (const Interrupted&) {
-      best_.stopped = "interrupted";
-    }
+    });
+  }
+
+  /// Makes the best graph's tensors smaller: tiny at once if it can, and else extent by extent.
+  /// A slowdown shrinks with its tensors, so there an extent is only halved.
+  FXBENCH_LAZY void shrink_sizes(const Observe& observe, const Judge& judge, bool is_slowdown) {
+    int trials = is_slowdown ? 2 : 6;
+    const auto holds = [&](const ExtentMap& smaller) {
+      require_time();
+      std::optional<Graph> part = trials > 0 ? with_extents(best_.graph, smaller) : std::nullopt;
+      if (!part || attempt([&] { take_shapes(*part, observe(*part)); })) return false;
+      --trials;
+      const std::optional<Symptom> symptom = judge(*part);
+      say("tried smaller sizes: " + (symptom ? symptom->description : "no fault"));
+      if (symptom) keep(*part, *symptom, part->parent);
+      return symptom.has_value();
+    };
+    const std::vector<std::int64_t> extents = shrinkable_extents(best_.graph);
+    if (extents.empty() || options_.keep_sizes || !best_.stopped.empty()) return;
+    until_stopped([&] {
+      constexpr std::int64_t tiny = 4;
+      ExtentMap all;
+      for (const std::int64_t extent : extents) all[extent] = tiny;
+      if (!is_slowdown && extents.size() > 1 && holds(all)) return;
+      for (const std::int64_t extent : extents) {
+        if (!is_slowdown && holds({{extent, tiny}})) continue;
+        holds({{extent, is_slowdown ? extent / 2 : std::max(extent / tiny, tiny + 1)}});
+      }
+    });
   }
 
   void say(const std::string& line) const {
@@ -116,12 +156,24 @@ class Search {
   }
 
   Minimized& best() { return best_; }
+  [[nodiscard]] const Symptom& symptom() const { return symptom_; }
 
  private:
+  void require_time() const {
+    if (options_.stop != nullptr && options_.stop->load()) throw Interrupted{};
+    if (now() > deadline_) throw OutOfTime{};
+  }
+
+  template <class Work>
+  void until_stopped(const Work& work) {
+    if (std::string why = why_stopped(work); !why.empty()) best_.stopped = std::move(why);
+  }
+
   MinimizeOptions options_;
   std::optional<Script> script_;
   Seconds deadline_;
   Minimized best_;
+  Symptom symptom_;  ///< The best graph's.
 };
 
 }  // namespace fxbench::detail

@@ -56,20 +56,18 @@ FXBENCH_LAZY std::shared_ptr<const Namespace> load(const Graph& graph) {
   return scope;
 }
 
-/// Holds the graph's ambient state on this thread for as long as it lives.
-class AmbientScope {
+/// Stays inside a context manager, on this thread, for as long as it lives.
+class Entered {
  public:
-  /// Does nothing for a null `scope`.
-  explicit AmbientScope(const Namespace* scope) {
-    if (scope == nullptr) return;
+  Entered() = default;
+  explicit Entered(const Object& manager) {
     const Lock lock;
-    const Object manager = scope->eval("ambient()");
     Py_DECREF(checked(PyObject_CallMethod(manager.get(), "__enter__", nullptr)));
     manager_ = manager;
   }
-  AmbientScope(const AmbientScope&) = delete;
-  AmbientScope& operator=(const AmbientScope&) = delete;
-  ~AmbientScope() {
+  Entered(const Entered&) = delete;
+  Entered& operator=(const Entered&) = delete;
+  ~Entered() {
     if (manager_.get() == nullptr) return;
     const Lock lock;
     PyObject* done =
@@ -80,6 +78,16 @@ class AmbientScope {
 
  private:
   Object manager_;
+};
+
+/// Holds the graph's ambient state. Does nothing for a null `scope`.
+class AmbientScope {
+ public:
+  explicit AmbientScope(const Namespace* scope)
+      : entered_(scope == nullptr ? Entered() : Entered(scope->eval("ambient()"))) {}
+
+ private:
+  Entered entered_;
 };
 
 }  // namespace fxbench::detail::python

@@ -128,6 +128,7 @@ inline void drop_dead_links(Report& report, const CopyPlan& plan) {
   };
   for (RunRow& row : report.runs) drop_if_dead(row.script);
   for (ResultRow& row : report.results) drop_if_dead(row.script);
+  for_each_search_file(report, drop_if_dead);
   if (lost.empty()) return;
   report.notes.push_back("Not found beside their reports, and so not linked: " +
                          join({lost.begin(), lost.end()}, ", ") + '.');

@@ -33,6 +33,7 @@ struct Section {
   const ReportSettings* settings = nullptr;
   bool whole = false;  ///< It is `run` itself, and not one of that target's graphs.
   std::shared_ptr<const WholeRun> run{};  ///< Null for a graph of no known target.
+  std::vector<const LineRow*> lines{};
 
   /// Null if there is none.
   template <class Row>
@@ -149,6 +150,7 @@ FXBENCH_LAZY std::vector<Section> sections_of(const Report& report) {
   for (const ComparisonRow& row : report.comparisons)
     section(row.graph).comparisons.push_back(&row);
   for (const MemoryRow& row : report.memory) section(row.graph).memory.push_back(&row);
+  for (const LineRow& row : report.lines) section(row.graph).lines.push_back(&row);
   return sections;
 }
 

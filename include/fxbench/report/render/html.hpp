@@ -16,8 +16,10 @@
 #include <fxbench/core/lazy.hpp>
 #include <fxbench/report/detail/preamble.hpp>
 #include <fxbench/report/findings.hpp>
+#include <fxbench/report/render/detail/explanation_words.hpp>
 #include <fxbench/report/render/detail/findings_table.hpp>
 #include <fxbench/report/render/detail/html_graph.hpp>
+#include <fxbench/report/render/detail/html_lines.hpp>
 #include <fxbench/report/render/detail/html_sizes.hpp>
 #include <fxbench/report/render/detail/html_style.hpp>
 #include <fxbench/report/render/detail/tables.hpp>
@@ -50,7 +52,7 @@ class ReportPage {
   FXBENCH_LAZY [[nodiscard]] std::string html() const {
     return html_page("fxbench report", report_style,
                      verdicts_html() + opening() + targets_html() + findings_html() +
-                         totals_html() + sizes_html(sections_) + graphs_html());
+                         accounts_html() + totals_html() + sizes_html(sections_) + graphs_html());
   }
 
  private:
@@ -177,6 +179,32 @@ class ReportPage {
     return out + "</tbody></table></div>\n";
   }
 
+  /// An operator's line links to its place in the graph's source.
+  FXBENCH_LAZY [[nodiscard]] std::string account_html(const Account& account) const {
+    const auto place = places_.find({false, account.graph});
+    std::optional<SourcePanel> source;
+    if (place != places_.end())
+      source.emplace(report_, sections_[place->second], anchor(place->second));
+    std::string out = "<div class=\"card account\">" + element("h3", account.title);
+    for (const Statement& statement : account.statements) {
+      if (statement.is_code) {
+        out += element("pre", statement.text);
+        continue;
+      }
+      const std::string id = source && statement.source ? source->anchor_of(*statement.source) : "";
+      const std::string words = html_text(plain_words(statement));
+      out += "<p>" + (id.empty() ? words : "<a href=\"#" + id + "\">" + words + "</a>") +
+             file_link_html(statement.file, statement.file) + "</p>\n";
+    }
+    return out + "</div>\n";
+  }
+
+  FXBENCH_LAZY [[nodiscard]] std::string accounts_html() const {
+    std::string out;
+    for (const Account& account : accounts_of(report_)) out += account_html(account);
+    return out.empty() ? out : element("h2", "Explanations") + out;
+  }
+
   FXBENCH_LAZY [[nodiscard]] std::string graphs_html() const {
     const std::size_t graphs = sections_.size() - targets_;
     if (graphs == 0) return "";
@@ -217,6 +245,7 @@ class ReportPage {
     if (!section.whole)
       out += list_html(facts_of(section)) + file_link_html(graph.file, graph.file);
     if (graph.same_as.empty()) out += SectionPanel(section).html();
+    if (!section.whole) out += lines_html(section, SourcePanel(report_, section, anchor(place)));
     return out + "</div></details>\n";
   }
 

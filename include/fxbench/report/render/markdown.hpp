@@ -10,7 +10,9 @@
 #include <fxbench/core/detail/page.hpp>
 #include <fxbench/core/lazy.hpp>
 #include <fxbench/report/detail/preamble.hpp>
+#include <fxbench/report/render/detail/explanation_words.hpp>
 #include <fxbench/report/render/detail/findings_table.hpp>
+#include <fxbench/report/render/detail/lines_table.hpp>
 #include <fxbench/report/render/detail/tables.hpp>
 #include <fxbench/report/render/detail/totals.hpp>
 
@@ -59,6 +61,9 @@ FXBENCH_LAZY std::string section_markdown(const Section& section) {
     if (!table.empty()) out += '\n' + table.markdown();
   }
   out += markdown_list(remarks_of(section)) + (section.whole ? facts : "");
+  for (const auto& [heading, table] : top_lines(section))
+    out += '\n' + markdown_text(heading) + "\n\n" + table.markdown();
+  if (has_shared_lines(section)) out += '\n' + markdown_text(shared_legend) + '\n';
   std::vector<std::string> links;
   std::set<std::string_view> seen;
   for (const ResultRow* row : section.results) {
@@ -66,6 +71,22 @@ FXBENCH_LAZY std::string section_markdown(const Section& section) {
     links.push_back(markdown_link(row->script->substr(row->script->rfind('/') + 1), *row->script));
   }
   return links.empty() ? out : out + "\nScripts: " + join(links, ", ") + '\n';
+}
+
+FXBENCH_LAZY std::string account_markdown(const Account& account) {
+  std::string out = "\n## " + markdown_text(account.title) + "\n\n";
+  for (const Statement& statement : account.statements) {
+    if (statement.is_code) {
+      out += '\n';
+      for (const std::string& line : split(statement.text, '\n'))
+        out += "      " + printable(line) + '\n';
+      out += '\n';
+    } else {
+      out += "- " + markdown_text(plain_words(statement)) +
+             (statement.file.empty() ? "" : markdown_link(statement.file, statement.file)) + '\n';
+    }
+  }
+  return out;
 }
 
 }  // namespace detail
@@ -86,6 +107,8 @@ FXBENCH_LAZY std::string to_markdown(const Report& report) {
   }
   out +=
       "\n## Findings\n" + detail::findings_markdown(detail::folded(detail::findings_of(sections)));
+  for (const detail::Account& account : detail::accounts_of(report))
+    out += detail::account_markdown(account);
   for (const auto& [title, table] : detail::totals_of(sections))
     out += "\n## " + detail::markdown_text(title) + "\n\n" + table.markdown();
   for (const detail::Section& section : sections) {

@@ -10,10 +10,12 @@
 #include <fxbench/core/detail/json.hpp>
 #include <fxbench/core/detail/table.hpp>
 #include <fxbench/report/regressions.hpp>
+#include <fxbench/report/render/detail/lines_table.hpp>
 
 FXBENCH_DETAIL_FIELDS(fxbench::Change, kind, graph, old_graph, spec, timer, phase, description,
                       ratio, bound, allowance, baseline_ratio);
-FXBENCH_DETAIL_LATER_FIELDS(fxbench::Change, target, old_target);
+FXBENCH_DETAIL_FIELDS(fxbench::LineChange, kind, source, module, kernel, old_time, time);
+FXBENCH_DETAIL_LATER_FIELDS(fxbench::Change, target, old_target, lines);
 FXBENCH_DETAIL_FIELDS(fxbench::Changes, passed, warnings, lost, added, rows);
 
 namespace fxbench {
@@ -51,6 +53,31 @@ inline std::string changes_table(const std::string& title, const std::vector<Cha
   return table.empty() ? "" : title + ":\n" + table.text() + '\n';
 }
 
+inline std::string changed_lines_table(const std::vector<Change>& rows) {
+  using enum Table::Kind;
+  Table table({{"of"},
+               {"spec"},
+               {"pass"},
+               {"old", number},
+               {"new", number},
+               {"line"},
+               {"module"},
+               {"code"}});
+  std::vector<Table::Row> cells;  // Two timers often name the same lines.
+  for (const Change& row : rows) {
+    for (const LineChange& line : row.lines) {
+      const LineRow like{.kind = line.kind, .source = line.source, .kernels = {{line.kernel}}};
+      add_once(cells, {row.target + row.graph, row.spec,
+                       std::string(row.target.empty() ? to_string(row.phase) : "whole"),
+                       format_time(line.old_time), format_time(line.time),
+                       line.kind == LineRow::Kind::line ? short_place(line.source) : "",
+                       line.module, shortened(line_words(like), 60)});
+    }
+  }
+  for (const Table::Row& row : cells) table.add(row);
+  return table.empty() ? "" : "Lines that changed:\n" + table.text() + '\n';
+}
+
 }  // namespace detail
 
 /// Leaves out the rows that are the same.
@@ -65,7 +92,8 @@ inline std::string to_text(const Changes& changes) {
   out += detail::changes_table("Regressions", rows, Kind::broken, Kind::more_memory) +
          detail::changes_table("Slower, but drift or noise may explain it", rows, Kind::unsure,
                                Kind::unsure) +
-         detail::changes_table("Improvements", rows, Kind::fixed, Kind::less_memory);
+         detail::changes_table("Improvements", rows, Kind::fixed, Kind::less_memory) +
+         detail::changed_lines_table(rows);
   std::vector<std::string> unmatched = changes.lost;
   unmatched.insert(unmatched.end(), changes.added.begin(), changes.added.end());
   if (!unmatched.empty()) {

@@ -7,7 +7,9 @@
 #include <vector>
 
 #include <fxbench/core/lazy.hpp>
+#include <fxbench/report/render/detail/explanation_words.hpp>
 #include <fxbench/report/render/detail/findings_table.hpp>
+#include <fxbench/report/render/detail/lines_table.hpp>
 #include <fxbench/report/render/detail/tables.hpp>
 #include <fxbench/report/render/detail/totals.hpp>
 
@@ -40,8 +42,12 @@ FXBENCH_LAZY std::string section_text(const Section& section) {
   const std::string title = '\n' + printable(section.graph.name + ": " + headline(section)) + '\n';
   const std::string facts = lines_text(facts_of(section), "  ");
   if (!section.graph.same_as.empty() || section.results.empty()) return title + facts;
-  const std::string results = table_text(times_table(section)) + table_text(specs_table(section)) +
-                              paragraph(lines_text(remarks_of(section), "  "));
+  std::string results = table_text(times_table(section)) + table_text(specs_table(section)) +
+                        paragraph(lines_text(remarks_of(section), "  "));
+  for (const auto& [heading, table] : top_lines(section))
+    results += paragraph(lines_text({heading}, "  ")) + table_text(table);
+  if (has_shared_lines(section))
+    results += paragraph(lines_text({std::string(shared_legend)}, "  "));
   return title + (section.whole ? results + paragraph(facts) : facts + results);
 }
 
@@ -78,9 +84,15 @@ FXBENCH_LAZY std::string to_text(const Report& report) {
   for (const detail::Section& section : sections) {
     if (!section.whole) out += detail::section_text(section);
   }
-  return out + detail::findings_text(detail::folded(detail::findings_of(sections))) +
-         "\nResults: " + detail::status_counts(sections) +
+  out += detail::findings_text(detail::folded(detail::findings_of(sections)));
+  for (const detail::Account& account : detail::accounts_of(report))
+    out += '\n' + detail::account_text(account);
+  return out + "\nResults: " + detail::status_counts(sections) +
          (report.complete ? ".\n" : ". The report is not complete.\n");
+}
+
+FXBENCH_LAZY std::string to_text(const Explanation& found) {
+  return detail::account_text(detail::account_of(found));
 }
 
 }  // namespace fxbench

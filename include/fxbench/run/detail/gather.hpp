@@ -31,6 +31,15 @@ struct Gathered {
   std::vector<PlannedRun> runs{};
   std::map<std::string, std::string> target_of{};  ///< By a graph's name.
   std::set<std::string> outgrown{};                ///< Graphs' names.
+
+  /// Null if the graph is part of no whole run.
+  [[nodiscard]] const PlannedRun* run_of(const Graph& graph) const {
+    const auto target = target_of.find(graph.name);
+    for (const PlannedRun& run : runs) {
+      if (target != target_of.end() && run.target.name == target->second) return &run;
+    }
+    return nullptr;
+  }
 };
 
 /// What tells one target's graphs from another's: its function, file or folder.

@@ -21,8 +21,7 @@
 namespace fxbench::detail {
 
 /// More work on a complete report, whose files are already safe.
-using FollowUp =
-    std::function<void(Report&, const std::vector<Graph>&, Pool&, const ReportOptions&)>;
+using FollowUp = std::function<void(Report&, const Gathered&, Pool&, const ReportOptions&)>;
 
 FXBENCH_LAZY std::vector<std::string> backend_hashes(const std::vector<AnySpec>& specs) {
   std::vector<std::string> hashes;
@@ -66,13 +65,13 @@ FXBENCH_LAZY Report outline_of(Pool& pool, Gathered& all, const ReportOptions& o
   return outline;
 }
 
-/// The caller holds the OutputFolder. `minimize` follows if the options ask for it.
+/// The caller holds the OutputFolder. `follow_up` runs if the options ask for it.
 FXBENCH_LAZY Report run_report(Pool& pool, Gathered all, const ReportOptions& options,
-                               const FollowUp& minimize) {
+                               const FollowUp& follow_up) {
   std::vector<Graph>& graphs = all.graphs;
   for (const Graph& graph : graphs) validate(graph);
-  if (options.minimize > 0 && options.output.empty())
-    throw InputError("minimising needs an output folder");
+  const bool searches = options.minimize > 0 || options.explain > 0;
+  if (searches && options.output.empty()) throw InputError("minimising needs an output folder");
   ValuesWorkspace workspace(options.output);
   choose_sizes(all, options.sizes);
   cut_to_level(pool, all, options, workspace);
@@ -116,9 +115,9 @@ FXBENCH_LAZY Report run_report(Pool& pool, Gathered all, const ReportOptions& op
   for (std::size_t i = 0; i < graphs.size(); ++i)
     write_pytest_file(context, graphs[i], outline.graphs[i]);
   Report report = store.assemble();
-  if (report.complete && options.minimize > 0) {
-    write_report_files(report, options.output);
-    minimize(report, graphs, pool, options);
+  if (report.complete && (searches || options.lines)) {
+    if (!options.output.empty()) write_report_files(report, options.output);
+    follow_up(report, all, pool, options);
   }
   if (!options.output.empty()) write_report_files(report, options.output);
   store.close(report);

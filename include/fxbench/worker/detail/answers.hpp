@@ -3,11 +3,14 @@
 
 #include <cstdint>
 #include <optional>
+#include <string>
+#include <vector>
 
 #include <fxbench/core/detail/build_status.hpp>
 #include <fxbench/core/detail/problem.hpp>
 #include <fxbench/core/interleave.hpp>
 #include <fxbench/core/source.hpp>
+#include <fxbench/timer/detail/sites.hpp>
 
 namespace fxbench::detail {
 
@@ -35,6 +38,30 @@ struct Prepared {
   std::optional<Source> source{};  ///< Set if the spec's source depends on the graph.
   bool spoilt = false;  ///< It overwrote inputs that others share, so the worker must start anew.
   bool recheck_due = false;  ///< The check has a second part, which follows the timing.
+};
+
+/// A spec that the worker was not set up with.
+struct Variant {
+  /// What compiles: for a graph as `to_source` gives it, for a Target as `to_callable_source` does.
+  std::optional<Source> source{};
+  std::string base{};  ///< Without a source, the spec that compiles.
+  /// Its `call` gives a context manager, which is in force while the variant is compiled or
+  /// checked.
+  std::optional<Source> context{};
+};
+
+/// A place in labelled code.
+struct Site {
+  std::vector<std::string> nodes{};  ///< Such as "#3" or "body.#0": a place among the calls.
+  std::vector<double> weights{};
+  std::string kernel{};  ///< What it calls, if that is not its node's own operator.
+  std::string code{};
+  std::optional<double> bytes{};  ///< That a generated kernel reads and writes.
+};
+
+struct Profiled {
+  std::vector<Site> sites{};
+  SiteCall call{};
 };
 
 struct Timed {

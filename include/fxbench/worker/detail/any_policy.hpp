@@ -27,6 +27,8 @@ struct AnySpec {
   std::function<AnySpec(const AnySpec&)> over{};  ///< Set if it can wrap another spec.
   std::optional<Source> callable_source{};        ///< Empty if it cannot take a Target.
   bool is_rival = false;  ///< It is one of the implementations that a Target offers.
+  std::optional<Source> labelled_source{};
+  std::optional<Source> short_source{};
 };
 
 inline AnySpec rival_spec(const std::string& name) {

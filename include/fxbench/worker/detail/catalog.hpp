@@ -59,6 +59,8 @@ struct Catalog {
     if (file) {
       found.name = parts.back();
       found.callable_source = backend_callable_source(definition);
+      found.labelled_source = label_inductor_kernels(*found.source);
+      found.short_source = backend_short_source(definition);
       found.backend_file = parse_target(definition).file;
     }
     if (labelled) found.name = text.substr(0, equals);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <string>
 
 #include <fxbench/core/workload.hpp>
 #include <fxbench/program/detail/compiled.hpp>
@@ -22,6 +23,7 @@ struct Compilation {
   /// flag says whether the code has been timed, and so has left any warm-up behind.
   std::function<void(Prepared&, bool timed, const PassHook&)> recheck{};
   bool timed = false;
+  std::function<std::string()> sites{};  ///< As JSON. Empty unless the subject is a graph.
 };
 
 /// A subject with live tensors, and eager's results on them.

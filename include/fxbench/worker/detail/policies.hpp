@@ -72,6 +72,14 @@ inline AnySpec with_source(AnySpec spec, const Source& source) {
   return spec;
 }
 
+/// The sources that explaining a result needs.
+template <class Spec>
+void add_explaining_sources([[maybe_unused]] AnySpec& spec,
+                            [[maybe_unused]] const SpecOptions& options) {
+  if constexpr (LabelsKernels<Spec>) spec.labelled_source = Spec::to_labelled_source(options);
+  if constexpr (HasShortForm<Spec>) spec.short_source = Spec::to_short_source(options);
+}
+
 template <class Spec>
 AnySpec erase_spec() {
   AnySpec spec = runnable_spec<Spec, Target>();
@@ -81,10 +89,12 @@ AnySpec erase_spec() {
   if constexpr (ImportsCompiler<Spec>) spec.import_compiler = [] { Spec::import_compiler(); };
   if constexpr (Scriptable<Spec>) spec.source = Spec::to_source();
   if constexpr (ScriptablePerGraph<Spec>) spec.source_for = spec_source<Spec>;
+  add_explaining_sources<Spec>(spec, {});
   if constexpr (TakesOptions<Spec>) {
     spec.with_options = [plain = spec](const SpecOptions& options) {
       AnySpec configured = with_source(plain, Spec::to_source(options));
       configured.callable_source = callable_source<Spec>(options);
+      add_explaining_sources<Spec>(configured, options);
       if constexpr (CompilesWithOptions<Spec>) {
         configured.compile = [options](const Program& program) {
           return Spec::compile(program, options);
@@ -102,6 +112,7 @@ AnySpec erase_spec() {
           .backend_file = inner.backend_file,
           .import_compiler = inner.import_compiler};
       if (inner.source) outer.source = Spec::source_over(*inner.source);
+      if constexpr (LabelsKernels<Spec>) outer.labelled_source = inner.labelled_source;
       return outer;
     };
   }

@@ -72,6 +72,11 @@ class ProgramSubject final : public LiveSubject {
     result.with_workload = [compiled](Phase phase, const UseWorkload& use) {
       compiled->with_workload(phase, use);
     };
+    if constexpr (is_graph) {
+      result.sites = [scope = compiled->program().detail_state().scope] {
+        return scope->eval("__import__('json').dumps(remarks.sites)").str();
+      };
+    }
     if (options_.check && !spec.is_eager && (judgement.checked.forward != Checked::no)) {
       result.recheck = [this, compiled, judgement](Prepared& prepared, bool timed,
                                                    const PassHook& hook) {

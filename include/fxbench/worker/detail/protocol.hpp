@@ -33,12 +33,15 @@ enum class Verb : std::uint8_t {
   prepare,
   time,
   recheck,
-  release
+  release,
+  profile,
+  evaluate
 };
 
 constexpr auto enum_names(Verb /*unused*/) {
   return std::to_array<std::string_view>({"setup", "machine", "capture", "cut", "observe", "load",
-                                          "load_target", "prepare", "time", "recheck", "release"});
+                                          "load_target", "prepare", "time", "recheck", "release",
+                                          "profile", "evaluate"});
 }
 
 /// What a report measures with. The specs are as they were given, options included.
@@ -99,4 +102,10 @@ FXBENCH_DETAIL_FIELDS(fxbench::detail::BuildStatus, forward_problem, backward_pr
                       mismatch, checked, compile_time, replay, notes, failed_trial);
 FXBENCH_DETAIL_FIELDS(fxbench::detail::Prepared, build, forward_bytes, backward_bytes, source,
                       spoilt, recheck_due);
+FXBENCH_DETAIL_FIELDS(fxbench::detail::Variant, source, base, context);
+FXBENCH_DETAIL_FIELDS(fxbench::detail::Site, nodes, weights, kernel, code, bytes);
+FXBENCH_DETAIL_FIELDS(fxbench::detail::SiteLaunch, name, time, site);
+FXBENCH_DETAIL_FIELDS(fxbench::detail::SiteOperator, name, dims, types, concrete, site, parent);
+FXBENCH_DETAIL_FIELDS(fxbench::detail::SiteCall, launches, operators, host);
+FXBENCH_DETAIL_FIELDS(fxbench::detail::Profiled, sites, call);
 FXBENCH_DETAIL_FIELDS(fxbench::detail::Timed, times, host_low, host_high);

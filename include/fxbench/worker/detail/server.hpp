@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <exception>
 #include <map>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -17,6 +18,7 @@
 #include <fxbench/python/levels.hpp>
 #include <fxbench/python/observe.hpp>
 #include <fxbench/spec/detail/cuda_capture.hpp>
+#include <fxbench/timer/detail/timeline.hpp>
 #include <fxbench/worker/detail/catalog.hpp>
 #include <fxbench/worker/detail/host_probe.hpp>
 #include <fxbench/worker/detail/protocol.hpp>
@@ -65,15 +67,22 @@ class Server {
       case Verb::load_target:
         return encode(load(decoded<Target>(request.at(1)), decoded<LoadOptions>(request.at(2))));
       case Verb::prepare:
-        return encode(
-            prepare(sessions_.at(text(1)), text(2), decoded<bool>(request.at(3)), announce));
+        return encode(prepare(text(1), text(2), decoded<bool>(request.at(3)),
+                              decoded<std::optional<Variant>>(request.at(4)), announce));
       case Verb::time:
         return encode(time(sessions_.at(text(1)), named(timers_, text(2), "timer"),
                            decoded<Phase>(request.at(3)),
                            decoded<std::vector<std::string>>(request.at(4)), announce));
-      case Verb::recheck:
+      case Verb::recheck: {
+        const python::Entered context = enter_context(text(1), text(2));
         return encode(sessions_.at(text(1)).recheck(
             text(2), [&](Phase phase) { announce(std::string(to_string(phase))); }));
+      }
+      case Verb::profile:
+        return encode(profile(sessions_.at(text(1)), text(2), decoded<Phase>(request.at(3))));
+      case Verb::evaluate:
+        return evaluate(decoded<Source>(request.at(1)),
+                        decoded<std::optional<Graph>>(request.at(2)));
       case Verb::release:
         release(text(1));
         break;
@@ -105,16 +114,37 @@ class Server {
     return sessions_.try_emplace(subject.name, subject, options).first->second.loaded();
   }
 
-  FXBENCH_LAZY Prepared prepare(Session& session, const std::string& name, bool backward,
-                                const Announce& announce) {
+  FXBENCH_LAZY [[nodiscard]] AnySpec spec_named(const std::string& name,
+                                                const std::optional<Variant>& variant) const {
+    if (variant && variant->source)
+      return with_source({.name = name, .callable_source = variant->source}, *variant->source);
+    const std::string& base = variant ? variant->base : name;
     const auto known =
-        std::find_if(specs_.begin(), specs_.end(), [&](auto& spec) { return spec.name == name; });
-    const AnySpec spec = known != specs_.end() ? *known : rival_spec(name);
+        std::find_if(specs_.begin(), specs_.end(), [&](auto& spec) { return spec.name == base; });
+    AnySpec spec = known != specs_.end() ? *known : rival_spec(name);
+    spec.name = name;
+    return spec;
+  }
+
+  FXBENCH_LAZY python::Entered enter_context(const std::string& session, const std::string& spec) {
+    const std::optional<Source>& context = contexts_[session][spec];
+    if (!context) return {};
+    const python::Namespace scope;
+    scope.define(*context);
+    return python::Entered(scope.eval(context->call));
+  }
+
+  FXBENCH_LAZY Prepared prepare(const std::string& subject, const std::string& name, bool backward,
+                                const std::optional<Variant>& variant, const Announce& announce) {
+    Session& session = sessions_.at(subject);
+    const AnySpec spec = spec_named(name, variant);
     // Importing a compiler is no part of any graph's compile time. Compiling says why it fails.
     attempt([&] {
       if (!spec.is_eager) import_compilers();
       if (spec.import_compiler) spec.import_compiler();
     });
+    contexts_[subject][name] = variant ? variant->context : std::nullopt;
+    const python::Entered context = enter_context(subject, name);
     const PassHook entering = [&](Phase phase) { announce(std::string(to_string(phase))); };
     Prepared prepared = session.compile(spec, backward, entering);
     prepared.forward_bytes = session.peak(name, Phase::forward);
@@ -138,8 +168,27 @@ class Server {
     return {std::move(timed), host.quantile(0.25), host.quantile(0.75)};
   }
 
+  FXBENCH_LAZY static Profiled profile(const Session& session, const std::string& spec,
+                                       Phase phase) {
+    Profiled found{
+        decoded<std::vector<Site>>(parse_json(session.sites(spec)), Missing::default_value)};
+    session.with_workload(spec, phase, [&](const Workload& workload) {
+      found.call = profile_sites(workload, !found.sites.empty());
+    });
+    return found;
+  }
+
+  FXBENCH_LAZY static std::string evaluate(const Source& source,
+                                           const std::optional<Graph>& graph) {
+    if (graph) return Program(*graph).evaluate_text(source);
+    const auto scope = python::owned({});
+    scope->define(source);
+    return scope->eval(source.call).str();
+  }
+
   /// Frees the session's tensors and compiled code.
   FXBENCH_LAZY void release(const std::string& session) {
+    contexts_.erase(session);
     if (sessions_.erase(session) == 0) return;
     python::Namespace().exec(
         "import gc, torch\ngc.collect()\nif torch.cuda.is_initialized():\n    "
@@ -151,6 +200,8 @@ class Server {
   std::vector<AnySpec> specs_;
   std::vector<AnyTimer> timers_;
   std::map<std::string, Session> sessions_;
+  /// Of variants, by session and name.
+  std::map<std::string, std::map<std::string, std::optional<Source>>> contexts_;
 };
 
 }  // namespace fxbench::detail

@@ -62,6 +62,11 @@ class Session {
     compilations_.at(spec).with_workload(phase, use);
   }
 
+  /// Those of the spec that was compiled last, if that is labelled, as JSON.
+  [[nodiscard]] std::string sites(const std::string& spec) const {
+    return compilations_.at(spec).sites();
+  }
+
   /// The second part of the check. Whatever timing there is comes first, since this may make the
   /// code meet other addresses and sizes.
   const Prepared& recheck(const std::string& spec, const PassHook& entering = [](Phase) {}) {

@@ -78,12 +78,13 @@ class Worker {
     return decoded<Loaded>(ask(Verb::load_target, {encode(target), encode(options)}));
   }
 
-  /// The loss of the worker is a failure of the pass that was running.
-  FXBENCH_LAZY Prepared prepare(const std::string& session, const std::string& spec,
-                                bool backward) {
+  /// The loss of the worker is a failure of the pass that was running. A `variant` goes by the name
+  /// `spec` in this session.
+  FXBENCH_LAZY Prepared prepare(const std::string& session, const std::string& spec, bool backward,
+                                const std::optional<Variant>& variant = {}) {
     Prepared prepared;
     try {
-      prepared = decoded<Prepared>(ask(Verb::prepare, {session, spec, backward}));
+      prepared = decoded<Prepared>(ask(Verb::prepare, {session, spec, backward, encode(variant)}));
       if (prepared.spoilt) retire();
     } catch (const WorkerLost& lost) {
       BuildStatus& build = prepared.build;
@@ -117,6 +118,15 @@ class Worker {
     }
     prepared.recheck_due = false;
     return prepared;
+  }
+
+  FXBENCH_LAZY Profiled profile(const std::string& session, const std::string& spec, Phase phase) {
+    return decoded<Profiled>(ask(Verb::profile, {session, spec, encode(phase)}));
+  }
+
+  /// The value of `source.call` as text. With a graph, it sees what a spec's source would.
+  FXBENCH_LAZY std::string evaluate(const Source& source, const std::optional<Graph>& graph = {}) {
+    return decoded<std::string>(ask(Verb::evaluate, {encode(source), encode(graph)}));
   }
 
   FXBENCH_LAZY void release(const std::string& session) {

@@ -16,6 +16,7 @@
 #include <fxbench/core/lazy.hpp>
 #include <fxbench/report/render/detail/html_plots.hpp>
 #include <fxbench/report/render/detail/tables.hpp>
+#include <fxbench/report/render/detail/words.hpp>
 
 namespace fxbench::detail {
 
@@ -59,17 +60,6 @@ FXBENCH_LAZY std::vector<KernelGroup> kernel_groups(const Measurement& measured)
   }
   sort_stably(groups, [](const auto& a, const auto& b) { return a.time > b.time; });
   return groups;
-}
-
-/// Without the namespaces that push what tells ATen's kernels apart out of sight.
-FXBENCH_LAZY std::string plain_kernel_name(std::string_view kernel) {
-  std::string name(kernel.substr(kernel.starts_with("void ") ? 5 : 0));
-  for (const std::string_view noise : {"at::native::", "(anonymous namespace)::"}) {
-    for (auto at = name.find(noise); at != std::string::npos; at = name.find(noise, at)) {
-      name.erase(at, noise.size());
-    }
-  }
-  return name;
 }
 
 class SectionPanel {
@@ -226,13 +216,6 @@ class SectionPanel {
            "</th><th class=\"number\">launches</th><th "
            "class=\"number\">time</th></tr></thead><tbody>\n" +
            rows + line("<b>all</b>", all) + "</tbody></table></div>\n";
-  }
-
-  /// Cuts between characters.
-  FXBENCH_LAZY static std::string shortened(std::string_view text, std::size_t bytes) {
-    if (text.size() <= bytes) return std::string(text);
-    while (bytes > 0 && (static_cast<unsigned char>(text[bytes]) & 0xC0U) == 0x80) --bytes;
-    return std::string(text.substr(0, bytes)) + "…";
   }
 
   const Section& section_;

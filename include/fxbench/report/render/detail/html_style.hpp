@@ -67,6 +67,20 @@ svg .base { stroke: var(--soft); stroke-width: 1; stroke-dasharray: 2 2; }
 .kernels td:first-child { font: 12px/1.5 ui-monospace, monospace; overflow: hidden;
   text-overflow: ellipsis; }
 .kernels td:first-child:hover { white-space: normal; overflow-wrap: anywhere; }
+.account { margin: .4em 0; } .account h3 { margin-top: .4em; }
+pre, .source code { font: 12px/1.5 ui-monospace, monospace; }
+pre { background: var(--page); padding: .6em .8em; border-radius: 6px; overflow-x: auto; margin: .3em 0; }
+.source { font-size: 13px; border: 1px solid var(--rule); border-radius: 6px; }
+.row { display: flex; gap: 1em; padding: 0 .6em; align-items: start; scroll-margin-top: 30vh; }
+.row > :first-child { flex: 1; min-width: 0; white-space: pre; overflow: hidden; text-overflow: ellipsis; }
+.row > * + * { flex: 0 0 6.5em; text-align: right; font-variant-numeric: tabular-nums; overflow: hidden; }
+.row i:not(.bar) { display: inline-block; width: 4em; font-style: normal; color: var(--soft); }
+div.row > code { color: var(--soft); } summary.row:hover, .row:target { background: var(--page); }
+.blamed { box-shadow: inset 3px 0 var(--bad); }
+.source .file { padding: .3em .6em; font-weight: 600; border-top: 1px solid var(--rule); overflow-wrap: anywhere; }
+.source .gap { border-top: 1px dashed var(--rule); margin: .3em 0; }
+.source table { margin: .2em 0 .6em 4em; width: calc(100% - 5em); background: var(--page); }
+.generated { margin-top: 1em; } .generated > summary { font-weight: 600; } .generated details { margin-left: 1em; }
 )";
 
 }  // namespace fxbench::detail

@@ -1,0 +1,81 @@
+// fxbench explain
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <fxbench/cli/detail/capture.hpp>
+#include <fxbench/cli/detail/minimize.hpp>
+#include <fxbench/explain/explain.hpp>
+#include <fxbench/report/render/text.hpp>
+#include <fxbench/run/detail/cut.hpp>
+
+namespace fxbench::detail {
+
+/// The first graph that has the fault, or else the whole run.
+FXBENCH_LAZY Explanation explain_first(Pool& pool, const Gathered& all, const Inquiry& inquiry) {
+  std::vector<std::string> instead;
+  const auto found_in = [&](const auto& search) -> std::optional<Explanation> {
+    try {
+      return search();
+    } catch (const NoSuchFault& none) {
+      instead.emplace_back(none.what());
+      return std::nullopt;
+    }
+  };
+  for (const Graph& graph : all.graphs) {
+    if (auto found =
+            found_in([&] { return explain_graph(pool, graph, all.run_of(graph), inquiry); }))
+      return *found;
+  }
+  for (const PlannedRun& run : all.runs) {
+    if (auto found = found_in([&] { return explain_run(pool, run, all, inquiry); })) return *found;
+  }
+  throw InputError(instead.empty() ? "it has no graph" : join(instead, "; "));
+}
+
+inline void run_explain_command(MinimizeArguments arguments, const Target& target,
+                                const Catalog& catalog) {
+  MinimizeOptions& options = arguments.options;
+  if (options.output.empty()) throw InputError("the output folder needs a name");
+  if (is_saved_target(target.name) && (!target.device.empty() || target.grad != Grad::automatic))
+    throw InputError(
+        "--device, --grad and --no-grad apply when a model is captured, not to saved graphs");
+  const std::filesystem::path file = options.output / "explanation.json";
+  refuse_existing(file, options.overwrite);
+  if (!arguments.quiet) options.progress = print_progress;
+  options.stop = stop_on_interrupt();
+  ReportOptions shared = worker_options_for(options);
+  shared.progress = options.progress;
+  Pool pool = make_pool(catalog, {arguments.baseline, arguments.spec}, {arguments.timer}, shared);
+  Gathered all = gather({target}, pool, shared);
+  choose_sizes(all, Sizes::typical);
+  const Explanation found = explain_first(
+      pool, all, {arguments.when, pool.specs[1], pool.specs[0], pool.timers[0], options});
+  write_file(file, dump_document(encode(found)));
+  print(to_text(found) + "Saved " + printable(file.string()) + '\n');
+  if (options.stop->load()) throw Interrupted{};
+}
+
+inline void add_explain_command(CLI::App& app, CommandContext& context) {
+  const auto arguments = std::make_shared<MinimizeArguments>();
+  const auto target = std::make_shared<Target>();
+  CLI::App& command =
+      *app.add_subcommand("explain", "Find the compiler step behind a fault, and try a cure");
+  command.add_option("TARGET", target->name, "A graph file, or any other target of report")
+      ->required();
+  command
+      .add_option("-o,--output", arguments->options.output,
+                  "The folder for the explanation, the smallest graph and its scripts")
+      ->required();
+  add_search_options(command, *arguments, context);
+  add_target_options(command, target->device, target->grad);
+  add_jobs(command, arguments->options.jobs);
+  command.callback(
+      [arguments, target, &context] { run_explain_command(*arguments, *target, context.catalog); });
+}
+
+}  // namespace fxbench::detail

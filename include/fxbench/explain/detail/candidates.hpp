@@ -1,0 +1,143 @@
+// From the steps that a compilation took to the remedies that are worth a trial.
+#pragma once
+
+#include <algorithm>
+#include <set>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <fxbench/core/detail/json.hpp>
+#include <fxbench/core/lazy.hpp>
+#include <fxbench/explain/detail/remedy.hpp>
+
+namespace fxbench::detail {
+
+/// A line that `listing_steps` wrote.
+struct CompilerStep {
+  std::string kind{};
+  std::string name{};
+  Setting::Group group = Setting::Group::inductor;
+  std::string value{};
+  std::string code{};
+};
+
+}  // namespace fxbench::detail
+
+FXBENCH_DETAIL_FIELDS(fxbench::detail::CompilerStep, kind, name, group, value, code);
+
+namespace fxbench::detail {
+
+class Candidates {
+ public:
+  using Cause = Explanation::Cause;
+  using Stage = Explanation::Stage;
+
+  FXBENCH_LAZY Candidates(const std::string& listing, bool takes_options) {
+    site_.takes_options = takes_options;
+    std::set<std::string> seen;
+    for (const std::string& line : split(listing, '\n')) {
+      if (line.ends_with('}') && seen.insert(line).second)
+        add(decoded<CompilerStep>(parse_json(line), Missing::default_value));
+    }
+    if (is_own(site_.free_pass)) site_.free_pass = "post_grad_custom_pre_pass";
+    if (is_own(site_.free_pass)) lowerings_.clear();
+  }
+
+  [[nodiscard]] const CompileSite& site() const { return site_; }
+  [[nodiscard]] bool reached_inductor() const { return reached_inductor_; }
+
+  /// Sets that are each tried as a whole, with the more specific causes first: eager's kernels in
+  /// place of Inductor's would cure almost anything.
+  FXBENCH_LAZY [[nodiscard]] std::vector<Remedies> for_fault(Stage stage, When when,
+                                                             bool gpu) const {
+    using Module = Setting::Group;
+    if (stage == Stage::dynamo || stage == Stage::aot_autograd) {
+      return tidy({own_,
+                   {setting("specialize_float", "True", Module::dynamo),
+                    setting("automatic_dynamic_shapes", "False", Module::dynamo)},
+                   {setting("view_replay_for_aliased_outputs", "False", Module::functorch)}});
+    }
+    const Remedy cse = setting("cse", "False", Module::functorch);
+    if (stage == Stage::decompositions) return tidy({own_, decompositions_, {cse}});
+    if (!reached_inductor_) return tidy({own_});
+    Remedies settings = layout_settings(gpu);
+    settings.push_back(setting("fallback_random", "True"));
+    if (when == When::mismatch) settings.push_back(setting("emulate_precision_casts", "True"));
+    return tidy({own_,
+                 passes_,
+                 settings,
+                 {fusion()},
+                 lowerings_,
+                 decompositions_,
+                 {setting("specialize_float", "True", Module::dynamo),
+                  setting("automatic_dynamic_shapes", "False", Module::dynamo)}});
+  }
+
+  /// Each setting stands alone, since one may lose what another wins.
+  FXBENCH_LAZY [[nodiscard]] std::vector<Remedies> for_slowdown(bool gpu, bool is_overhead) const {
+    if (!reached_inductor_) return tidy({own_});
+    const Remedies replay = gpu ? Remedies{setting("triton.cudagraphs", "True")} : Remedies{};
+    if (is_overhead) return tidy({replay});
+    std::vector<Remedies> sets{own_};
+    for (const Remedy& remedy : layout_settings(gpu)) sets.push_back({remedy});
+    if (gpu) sets.push_back({setting("coordinate_descent_tuning", "True")});
+    sets.insert(sets.end(), {passes_, {fusion()}, decompositions_, lowerings_, replay});
+    return tidy(sets);
+  }
+
+ private:
+  static Remedy setting(const char* name, const char* value,
+                        Setting::Group group = Setting::Group::inductor) {
+    return {Cause::setting, name, value, group};
+  }
+  static Remedy fusion() { return {Cause::fusion, "max_fusion_size", "1"}; }
+
+  FXBENCH_LAZY void add(const CompilerStep& step) {
+    if (step.kind == "inductor") reached_inductor_ = true;
+    if (step.kind == "option" && !step.name.starts_with("fx_graph_"))
+      site_.options[step.name] = step.value;
+    if (step.kind == "pass") passes_.push_back({Cause::pass, step.name});
+    if (step.kind == "lowering") lowerings_.push_back({Cause::lowering, step.name});
+    if (step.kind == "decomposition" && is_dotted_name(step.name))
+      decompositions_.push_back({Cause::decomposition, step.name});
+    if (step.kind == "setting" && !is_own(step.name))
+      own_.push_back({step.code.empty() ? Cause::setting : Cause::pass, step.name, step.value,
+                      step.group, true, step.code});
+  }
+
+  [[nodiscard]] bool is_own(const std::string& name) const {
+    return std::any_of(own_.begin(), own_.end(),
+                       [&](const Remedy& own) { return own.name == name; });
+  }
+
+  [[nodiscard]] bool lowers(std::string_view word) const {
+    return std::any_of(lowerings_.begin(), lowerings_.end(),
+                       [&](const Remedy& one) { return one.name.find(word) != std::string::npos; });
+  }
+
+  FXBENCH_LAZY [[nodiscard]] Remedies layout_settings(bool gpu) const {
+    Remedies all;
+    if (lowers("convolution")) all.push_back(setting("layout_optimization", "False"));
+    if (gpu && lowers("mm.")) all.push_back(setting("shape_padding", "False"));
+    if (gpu)
+      all.insert(all.end(),
+                 {setting("comprehensive_padding", "False"), setting("split_reductions", "False")});
+    all.push_back(setting("inplace_buffers", "False"));
+    return all;
+  }
+
+  /// Drops empty sets, and changes to what the program has set, which `own_` covers.
+  FXBENCH_LAZY [[nodiscard]] std::vector<Remedies> tidy(std::vector<Remedies> sets) const {
+    for (Remedies& set : sets)
+      std::erase_if(set, [&](const Remedy& one) { return !one.is_own && is_own(one.name); });
+    std::erase_if(sets, [](const Remedies& set) { return set.empty(); });
+    return sets;
+  }
+
+  CompileSite site_;
+  bool reached_inductor_ = false;
+  Remedies own_, passes_, decompositions_, lowerings_;
+};
+
+}  // namespace fxbench::detail

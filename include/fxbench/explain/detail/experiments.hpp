@@ -1,0 +1,218 @@
+// Compiles a subject in other ways, side by side, and says whether its fault stays.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include <fxbench/core/lazy.hpp>
+#include <fxbench/explain/detail/side_by_side.hpp>
+#include <fxbench/minimize/detail/run_minimize.hpp>
+
+namespace fxbench::detail {
+
+/// A graph, or else a whole run, with the fault that it shows.
+struct Specimen {
+  const Graph* graph = nullptr;
+  const PlannedRun* run = nullptr;
+  Symptom symptom{};
+  Seconds overhead{};     ///< The part of a slowdown that no cure is expected to win back.
+  bool may_hide = false;  ///< The symptom is that of a graph in it, and need not show here.
+
+  [[nodiscard]] const std::string& name() const {
+    return graph != nullptr ? graph->name : run->target.name;
+  }
+  [[nodiscard]] std::string device() const {
+    return graph != nullptr ? device_of(*graph) : run->device;
+  }
+
+  /// For eager's results, the check, and three compilations.
+  [[nodiscard]] double bytes() const {
+    return 3 * (graph != nullptr ? working_bytes(*graph) : run->facts.working_bytes);
+  }
+
+  FXBENCH_LAZY Loaded load(Worker& worker, bool check) const {
+    if (graph != nullptr) return worker.load(*graph, check);
+    const bool fits = worker.machine().fits_copies(run->device, run->facts.held_bytes, 3);
+    return worker.load(run->target, {.check = check, .share = !fits, .together = true});
+  }
+};
+
+enum class Showing : std::uint8_t {
+  stays,
+  gone,
+  other  ///< Something else goes wrong, which tells nothing of the fault.
+};
+
+struct Experiment {
+  std::string title{};
+  Variant variant{};
+  Showing showing = Showing::other;
+  CureTrial record{};
+};
+
+/// Each experiment has a fresh worker, since compilers keep state and may crash.
+class Experiments {
+ public:
+  /// Both must outlive it.
+  Experiments(Pool& pool, const Inquiry& inquiry, Seconds deadline)
+      : pool_(&pool), inquiry_(&inquiry), deadline_(deadline) {}
+
+  [[nodiscard]] std::int64_t compilations() const { return compilations_; }
+
+  /// How many can run at once.
+  FXBENCH_LAZY [[nodiscard]] std::size_t room(const Specimen& specimen) const {
+    return side_by_side(*pool_, specimen.device(), specimen.bytes());
+  }
+
+  /// What is asked of an experiment.
+  enum class Depth : std::uint8_t {
+    compile,  ///< Only that it be compiled.
+    fault,    ///< Whether the fault stays.
+    cure      ///< That too, and it is checked and timed in both passes.
+  };
+
+  /// Takes at most `room` of them. They compile side by side, and are timed one at a time.
+  FXBENCH_LAZY void run(const Specimen& specimen, const std::vector<Experiment*>& all,
+                        Depth depth) {
+    const MinimizeOptions& options = inquiry_->options;
+    if (options.stop != nullptr && options.stop->load()) throw Interrupted{};
+    if (now() > deadline_) throw OutOfTime{};
+    retire_all(*pool_);
+    const bool slower = inquiry_->when == When::slower;
+    const bool timed = depth == Depth::cure || (depth == Depth::fault && slower);
+    compilations_ += std::ssize(all) * (timed && slower ? 2 : 1);
+    std::vector<Prepared> prepared(all.size());
+    in_parallel(all.size(), [&](std::size_t i) {
+      all[i]->record = {specimen.name(), specimen.graph == nullptr};
+      guarded(*all[i], [&] {
+        prepared[i] = compile(pool_->workers[i], specimen, all[i]->variant, depth, timed);
+      });
+    });
+    for (std::size_t i = 0; i < all.size() && depth != Depth::compile; ++i) {
+      Experiment& one = *all[i];
+      if (one.record.status == Status::ok)
+        guarded(one, [&] { judge(one, pool_->workers[i], specimen, prepared[i], timed, depth); });
+      one.record.cured = one.showing == Showing::gone;
+      pool_->workers[i].retire();
+      if (options.progress)
+        options.progress("tried " + one.title + ": " +
+                         (one.record.cured ? "no fault" : one.record.reason));
+    }
+  }
+
+ private:
+  static constexpr const char* trial = "(trial)";
+
+  template <class Step>
+  static void guarded(Experiment& one, const Step& step) {
+    if (const auto problem = attempt(step)) {
+      one.showing = Showing::other;
+      one.record.status = problem->status;
+      one.record.reason = problem->reason;
+    }
+  }
+
+  FXBENCH_LAZY Prepared compile(Worker& worker, const Specimen& specimen, const Variant& variant,
+                                Depth depth, bool timed) const {
+    const bool slower = inquiry_->when == When::slower;
+    const Loaded loaded =
+        specimen.load(worker, depth == Depth::cure || (depth == Depth::fault && !slower));
+    if (loaded.problem) throw Error("eager fails: " + loaded.problem->reason);
+    const bool backward = depth == Depth::cure || !slower || specimen.graph == nullptr ||
+                          specimen.symptom.phase == Phase::backward;
+    if (timed) worker.prepare(specimen.name(), inquiry_->baseline.name, backward);
+    if (timed && slower) worker.prepare(specimen.name(), inquiry_->spec.name, backward);
+    return worker.prepare(specimen.name(), trial, backward, variant);
+  }
+
+  FXBENCH_LAZY void judge(Experiment& one, Worker& worker, const Specimen& specimen,
+                          Prepared prepared, bool timed, Depth depth) const {
+    const auto is_sound = [&] {
+      return worker.running() && !prepared.build.problem(Phase::backward);
+    };
+    one.showing = Showing::gone;
+    if (timed && is_sound()) {
+      const bool both = depth == Depth::cure && prepared.build.has_backward;
+      const Phase phase = specimen.graph != nullptr && inquiry_->when == When::slower
+                              ? specimen.symptom.phase
+                              : Phase::forward;
+      time(one, worker, specimen, phase, true);
+      if (both)
+        time(one, worker, specimen, phase == Phase::forward ? Phase::backward : Phase::forward,
+             false);
+    }
+    if (is_sound() && prepared.recheck_due)
+      prepared = worker.recheck(specimen.name(), trial, prepared);
+    const BuildStatus& build = prepared.build;
+    one.record.checked = build.least_checked();
+    std::optional<Symptom> same;
+    if (inquiry_->when == When::fails) same = same_failure(build, specimen.symptom);
+    if (inquiry_->when == When::mismatch) same = same_difference(build, specimen.symptom);
+    if (const auto& problem = build.problem(Phase::backward)) {
+      one.showing = Showing::other;
+      one.record.status = problem->status;
+      one.record.reason = problem->reason;
+    }
+    if (!same) return;
+    one.showing = Showing::stays;
+    one.record.reason = same->description;
+  }
+
+  /// A slowdown is gone if the trial is faster than the spec by the verdict, and less of the loss
+  /// is left than the minimiser would keep. The other pass must not lose what that wins.
+  FXBENCH_LAZY void time(Experiment& one, Worker& worker, const Specimen& specimen, Phase phase,
+                         bool at_fault) const {
+    const bool slower = inquiry_->when == When::slower;
+    std::vector<std::string> sides{trial, inquiry_->baseline.name};
+    if (slower) sides.push_back(inquiry_->spec.name);
+    Interleaved timed;
+    const auto verdict = [&](std::size_t side) {
+      return timed.comparisons[side].value_or(Comparison{}).verdict;
+    };
+    for (int tries = 0;
+         tries == 0 || (slower && at_fault && tries < 3 && verdict(2) == Verdict::inconclusive);
+         ++tries) {
+      timed = worker.time(specimen.name(), inquiry_->timer.name, phase, sides).times;
+      for (const Measurement& side : timed.measurements) {
+        if (!side.ok() && !slower) return;  // Such as a baseline that cannot run it.
+        if (!side.ok()) throw Error(side.reason);
+      }
+    }
+    const Seconds time = timed.measurements[0].median();
+    const Seconds baseline = timed.measurements[1].median();
+    one.record.timer = inquiry_->timer.name;
+    CureTime& row = one.record.times.emplace_back(
+        CureTime{specimen.graph != nullptr ? phase : Phase::both, time, {}, baseline});
+    if (!slower) return;
+    const Seconds before = row.before.emplace(timed.measurements[2].median());
+    if (!at_fault) {
+      const CureTime& first = one.record.times[0];
+      if (one.showing != Showing::gone ||
+          time - before < first.before.value_or(first.time) - first.time)
+        return;
+      one.record.reason = std::string(to_string(phase)) + " loses what that wins";
+    } else {
+      const bool level = verdict(1) == Verdict::same || verdict(1) == Verdict::slower;
+      const bool most = time - baseline - specimen.overhead <
+                        inquiry_->options.keep * (before - baseline - specimen.overhead);
+      // A whole run may hide a graph's loss, and then the change must only do no harm.
+      const bool hidden = specimen.may_hide && level && verdict(2) != Verdict::faster;
+      if (hidden || (verdict(2) == Verdict::slower && (level || most))) return;
+      one.record.reason =
+          "it takes " + format_time(time) + ", against " + format_time(before) + " before";
+    }
+    one.showing = Showing::stays;
+  }
+
+  Pool* pool_;
+  const Inquiry* inquiry_;
+  Seconds deadline_;
+  std::int64_t compilations_ = 0;
+};
+
+}  // namespace fxbench::detail

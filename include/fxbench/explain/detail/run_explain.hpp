@@ -1,0 +1,114 @@
+// One explanation: minimise, find the cause, and try its cure on the whole.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <fxbench/core/lazy.hpp>
+#include <fxbench/explain/detail/find_cause.hpp>
+#include <fxbench/run/detail/gather.hpp>
+
+namespace fxbench::detail {
+
+/// No operator can be left out of `small`, so the fault first shows in the one that makes the wrong
+/// output. Gradients flow the other way, and are first wrong at its first operator.
+FXBENCH_LAZY std::optional<OperatorAt> first_wrong(const Graph& small, const Symptom& symptom) {
+  std::vector<const Node*> operators;
+  for (const Node& node : small.nodes) {
+    if (is_operator(node) && (node.target != "operator.getitem" || operators.empty()))
+      operators.push_back(&node);
+  }
+  if (operators.empty()) return std::nullopt;
+  const std::vector<Argument>& outputs = small.nodes.back().args[0].items;
+  if (symptom.mismatch && symptom.mismatch->group == Group::output &&
+      symptom.mismatch->index < std::ssize(outputs)) {
+    for (const Node* node : operators) {
+      if (node->name == outputs[static_cast<std::size_t>(symptom.mismatch->index)].text)
+        return operator_at(*node);
+    }
+  }
+  return operator_at(*(symptom.phase == Phase::backward ? operators.front() : operators.back()));
+}
+
+/// Finds the cause in `small`, and tries the cure on each of `wholes`.
+FXBENCH_LAZY void find_and_try(Explanation& found, Experiments& experiments, const Inquiry& inquiry,
+                               const Specimen& small, const std::vector<Specimen>& wholes,
+                               const Ambient& ambient, bool is_overhead) {
+  found.stopped = why_stopped([&] {
+    const std::optional<Variant> cure =
+        CauseSearch<>(experiments, small, inquiry, ambient, found).run(is_overhead);
+    if (!cure) return;
+    for (const Specimen& whole : wholes) {
+      Experiment one{"that on " + whole.name(), *cure};
+      experiments.run(whole, {&one}, Experiments::Depth::cure);
+      found.trials.push_back(one.record);
+    }
+    found.verified = std::all_of(found.trials.begin(), found.trials.end(),
+                                 [](const CureTrial& trial) { return trial.cured; });
+  });
+  found.compilations = experiments.compilations();
+}
+
+/// `run` is the whole run that the graph is part of, or null. Paths are relative to `root`, if that
+/// is given. Throws NoSuchFault.
+FXBENCH_LAZY Explanation explain_graph(Pool& pool, const Graph& graph, const PlannedRun* run,
+                                       const Inquiry& inquiry,
+                                       const std::filesystem::path& root = {}) {
+  Experiments experiments(pool, inquiry, now() + inquiry.options.budget);
+  Inquiry first_half = inquiry;
+  first_half.options.budget /= 2;
+  first_half.lenient = true;
+  const Reduced reduced = run_minimize(pool.workers[0], graph, first_half);
+  Explanation found{.graph = graph.name,
+                    .target = run != nullptr ? run->target.name : "",
+                    .spec = inquiry.spec.name,
+                    .kind = inquiry.when,
+                    .description = reduced.whole.description};
+  found.short_script =
+      found.minimized.emplace(reduction_of(reduced.result, inquiry, root)).short_script;
+  if (inquiry.when == When::mismatch && reduced.result.stopped.empty())
+    found.first_wrong = first_wrong(reduced.result.graph, reduced.symptom);
+  const Seconds overhead = reduced.is_overhead ? Seconds{} : reduced.overhead;
+  std::vector<Specimen> wholes{{&graph, nullptr, reduced.whole, overhead}};
+  if (run != nullptr && inquiry.spec.callable_source)
+    wholes.push_back({nullptr, run, reduced.whole, overhead, true});
+  find_and_try(found, experiments, inquiry,
+               {&reduced.result.graph, nullptr, reduced.symptom, overhead}, wholes, graph.ambient,
+               reduced.is_overhead);
+  retire_all(pool);
+  return found;
+}
+
+/// For a fault that no graph shows. Throws NoSuchFault.
+FXBENCH_LAZY Explanation explain_run(Pool& pool, const PlannedRun& run, const Gathered& all,
+                                     const Inquiry& inquiry) {
+  Experiments experiments(pool, inquiry, now() + inquiry.options.budget);
+  Specimen whole{.run = &run};
+  FaultProbe::Question question = inquiry.question();
+  question.lenient = true;
+  FaultProbe probe(pool.workers[0], question);
+  if (inquiry.options.progress)
+    inquiry.options.progress("trying the whole run of " + whole.name() + " under " +
+                             inquiry.spec.name);
+  pool.workers[0].retire();
+  const std::optional<Symptom> symptom =
+      probe(whole.name(), [&](bool check) { return whole.load(pool.workers[0], check); });
+  if (!symptom) throw NoSuchFault(whole.name(), inquiry, probe.instead());
+  whole.symptom = *symptom;
+  Explanation found{.target = whole.name(),
+                    .spec = inquiry.spec.name,
+                    .kind = inquiry.when,
+                    .description = symptom->description};
+  const auto own = std::find_if(all.graphs.begin(), all.graphs.end(),
+                                [&](const Graph& graph) { return all.run_of(graph) == &run; });
+  find_and_try(found, experiments, inquiry, whole, {whole},
+               own != all.graphs.end() ? own->ambient : Ambient{}, false);
+  retire_all(pool);
+  return found;
+}
+
+}  // namespace fxbench::detail

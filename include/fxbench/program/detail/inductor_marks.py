@@ -1,0 +1,131 @@
+R"""(Has Inductor write a mark before each kernel call, and notes which nodes it came from."""
+
+import contextlib
+import re
+from collections.abc import Callable, Iterator
+from typing import Any
+from unittest import mock
+
+import torch
+
+from ...graph.detail.state import graph_contexts, remarks
+from .marks import named_calls, new_site
+
+
+def tag_of(node: torch.fx.Node) -> str | None:
+    """The stack trace holds it, since every stage passes that on and none acts on it."""
+    found = re.findall(r"fxbench node (\S+)", node.meta.get("stack_trace") or "")
+    return found[-1] if found else None
+
+
+def nearest_tag(node: torch.fx.Node) -> str | None:
+    """A node that a pass added belongs with what it reads, or else with what reads it."""
+    for forward in (False, True):
+        queue = [node]
+        for each in queue:
+            if each.op == "call_function" and (tag := tag_of(each)):
+                return tag
+            neighbours = each.users if forward else each.all_input_nodes
+            queue += [n for n in neighbours if n not in queue]
+    return None
+
+
+def pass_on_tag(old: torch.fx.Node, new: Any) -> None:
+    """The untagged nodes that take the place of `old` do its work."""
+    queue = [new] if isinstance(new, torch.fx.Node) and tag_of(old) else []
+    while queue:
+        node = queue.pop()
+        if node.op == "call_function" and not tag_of(node):
+            node.meta["stack_trace"] = old.meta["stack_trace"]
+            queue += node.all_input_nodes
+
+
+def node_weights(scheduled: Any) -> dict[str, float]:
+    """Each loop counts by its steps times its operations, shared evenly among its operators."""
+    from torch._inductor.virtualized import V
+
+    weights: dict[str, float] = {}
+    for part in (part for part in scheduled.get_nodes() if part.node is not None):
+        origins = [n for n in part.node.get_origins() if n.op == "call_function"]
+        work = 1.0
+        if part.is_extern() or part.is_template():
+            origins = [part.node.origin_node] if part.node.origin_node else origins
+            work = 1e30  # Beside a matrix product, its epilogue is all but free.
+        elif body := getattr(part, "_body", None):
+            work = len(body.get_nodes())
+            for size in body.var_ranges.values():
+                work *= V.graph.sizevars.size_hint(size, fallback=1024)
+        computing = [n for n in origins if not getattr(n.target, "is_view", False)]
+        tags = [tag for tag in map(nearest_tag, computing or origins) if tag]
+        for tag in tags:
+            weights[tag] = weights.get(tag, 0) + max(work, 1) / len(tags)
+    return weights
+
+
+@contextlib.contextmanager
+def inductor_marking() -> Iterator[None]:
+    from torch._inductor import compile_fx
+    from torch._inductor.codegen.cpp import CppScheduling
+    from torch._inductor.codegen.wrapper import PythonWrapperCodegen as Wrapper
+    from torch._inductor.scheduler import Scheduler
+    from torch._inductor.virtualized import V
+
+    bodies: dict[str, str] = {}
+
+    def write_mark(site: int) -> None:
+        call = "torch._C._autograd._record_function_with_args"
+        V.graph.wrapper_code.writeline(f"{call}_exit({call}_enter('fxbench {site} -1'))")
+
+    def begin_site(_scheduler: Any, scheduled: Any) -> None:
+        write_mark(new_site(node_weights(scheduled)))
+        if scheduled.is_extern():
+            operator = getattr(scheduled.node.origin_node, "target", "")
+            remarks.sites[-1]["kernel"] = str(scheduled.node.op_overload or operator)
+        elif not scheduled.is_template():
+            remarks.sites[-1]["bytes"] = scheduled.get_read_write_buffers_sizes()
+
+    def note_definition(_self: Any, kernel_name: str, kernel_body: str, *_: Any, **__: Any) -> None:
+        start = re.search(r'^@triton\.jit|^extern "C"', kernel_body, re.MULTILINE)
+        bodies[kernel_name] = kernel_body[start.start() if start else 0 :].rpartition("'''")[0]
+
+    def note_call(_wrapper: Any, kernel_name: str, *_: Any, **__: Any) -> None:
+        remarks.sites[-1].update(kernel=kernel_name, code=bodies.get(kernel_name, ""))
+
+    def after(owner: Any, name: str, hook: Callable[..., None]) -> Any:
+        usual = getattr(owner, name)
+
+        def both(*args: Any, **kwargs: Any) -> Any:
+            result = usual(*args, **kwargs)
+            if not getattr(V.graph, "cpp_wrapper", False):  # Its calls are not Python.
+                hook(*args, **kwargs)
+            return result
+
+        return mock.patch.object(owner, name, both)
+
+    with (
+        # A cache hit would skip code generation.
+        torch._inductor.config.patch(fx_graph_cache=False, fx_graph_remote_cache=False),
+        torch._functorch.config.patch(enable_autograd_cache=False),
+        after(Scheduler, "enter_context", begin_site),
+        after(Scheduler, "_codegen", lambda *_: write_mark(-1)),
+        after(Wrapper, "define_kernel", note_definition),
+        after(Wrapper, "generate_kernel_call", note_call),
+        after(torch.fx.Node, "replace_all_uses_with", lambda *args, **_: pass_on_tag(*args[:2])),
+        # On the CPU, loops that are not fused would otherwise share one function.
+        mock.patch.object(CppScheduling, "ready_to_flush", lambda _: True),
+        # The replay of a CUDA graph passes no mark.
+        mock.patch.object(compile_fx, "cudagraphify", lambda model, *_, **__: model),
+    ):
+        yield
+
+
+def with_inductor_marks(graph_module: torch.fx.GraphModule, compile_it: Callable[[], Any]) -> Any:
+    for path, body in graph_module.named_modules():
+        for name, node in named_calls(body, f"{path}." if path else ""):
+            node.meta["stack_trace"] = f'File "graph", line 1, in forward\n    fxbench node {name}'
+    graph_contexts.append(inductor_marking)  # Backward is compiled at its first call.
+    with inductor_marking():
+        return compile_it()
+
+
+""")"""
