@@ -3,39 +3,15 @@
 
 #include <filesystem>
 #include <memory>
-#include <optional>
 #include <string>
-#include <vector>
 
 #include <fxbench/cli/detail/capture.hpp>
 #include <fxbench/cli/detail/minimize.hpp>
-#include <fxbench/explain/explain.hpp>
+#include <fxbench/explain/detail/explain_target.hpp>
 #include <fxbench/report/render/text.hpp>
 #include <fxbench/run/detail/cut.hpp>
 
 namespace fxbench::detail {
-
-/// The first graph that has the fault, or else the whole run.
-FXBENCH_LAZY Explanation explain_first(Pool& pool, const Gathered& all, const Inquiry& inquiry) {
-  std::vector<std::string> instead;
-  const auto found_in = [&](const auto& search) -> std::optional<Explanation> {
-    try {
-      return search();
-    } catch (const NoSuchFault& none) {
-      instead.emplace_back(none.what());
-      return std::nullopt;
-    }
-  };
-  for (const Graph& graph : all.graphs) {
-    if (auto found =
-            found_in([&] { return explain_graph(pool, graph, all.run_of(graph), inquiry); }))
-      return *found;
-  }
-  for (const PlannedRun& run : all.runs) {
-    if (auto found = found_in([&] { return explain_run(pool, run, all, inquiry); })) return *found;
-  }
-  throw InputError(instead.empty() ? "it has no graph" : join(instead, "; "));
-}
 
 inline void run_explain_command(MinimizeArguments arguments, const Target& target,
                                 const Catalog& catalog) {
@@ -53,7 +29,7 @@ inline void run_explain_command(MinimizeArguments arguments, const Target& targe
   Pool pool = make_pool(catalog, {arguments.baseline, arguments.spec}, {arguments.timer}, shared);
   Gathered all = gather({target}, pool, shared);
   choose_sizes(all, Sizes::typical);
-  const Explanation found = explain_first(
+  const Explanation found = explain_target(
       pool, all, {arguments.when, pool.specs[1], pool.specs[0], pool.timers[0], options});
   write_file(file, dump_document(encode(found)));
   print(to_text(found) + "Saved " + printable(file.string()) + '\n');

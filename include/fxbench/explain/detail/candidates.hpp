@@ -62,7 +62,8 @@ class Candidates {
     if (stage == Stage::decompositions) return tidy({own_, decompositions_, {cse}});
     if (!reached_inductor_) return tidy({own_});
     Remedies settings = layout_settings(gpu);
-    settings.push_back(setting("fallback_random", "True"));
+    settings.insert(settings.end(),
+                    {setting("pattern_matcher", "False"), setting("fallback_random", "True")});
     if (when == When::mismatch) settings.push_back(setting("emulate_precision_casts", "True"));
     return tidy({own_,
                  passes_,

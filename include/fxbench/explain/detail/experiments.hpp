@@ -55,7 +55,7 @@ struct Experiment {
   CureTrial record{};
 };
 
-/// Each experiment has a fresh worker, since compilers keep state and may crash.
+/// A variant's context undoes its changes, so a worker serves until it crashes.
 class Experiments {
  public:
   /// Both must outlive it.
@@ -82,7 +82,6 @@ class Experiments {
     const MinimizeOptions& options = inquiry_->options;
     if (options.stop != nullptr && options.stop->load()) throw Interrupted{};
     if (now() > deadline_) throw OutOfTime{};
-    retire_all(*pool_);
     const bool slower = inquiry_->when == When::slower;
     const bool timed = depth == Depth::cure || (depth == Depth::fault && slower);
     compilations_ += std::ssize(all) * (timed && slower ? 2 : 1);
@@ -98,7 +97,7 @@ class Experiments {
       if (one.record.status == Status::ok)
         guarded(one, [&] { judge(one, pool_->workers[i], specimen, prepared[i], timed, depth); });
       one.record.cured = one.showing == Showing::gone;
-      pool_->workers[i].retire();
+      attempt([&] { pool_->workers[i].release(specimen.name()); });
       if (options.progress)
         options.progress("tried " + one.title + ": " +
                          (one.record.cured ? "no fault" : one.record.reason));
@@ -120,6 +119,7 @@ class Experiments {
   FXBENCH_LAZY Prepared compile(Worker& worker, const Specimen& specimen, const Variant& variant,
                                 Depth depth, bool timed) const {
     const bool slower = inquiry_->when == When::slower;
+    worker.evaluate({.imports = {"import torch"}, .call = "torch.compiler.reset()"});
     const Loaded loaded =
         specimen.load(worker, depth == Depth::cure || (depth == Depth::fault && !slower));
     if (loaded.problem) throw Error("eager fails: " + loaded.problem->reason);

@@ -108,6 +108,7 @@ class LineLayer {
     double total = 0;
     std::string name = site.kernel;
     for (std::size_t i = 0; i < site.nodes.size(); ++i) {
+      if (!nodes_.contains(site.nodes[i])) continue;  // A spec has added it to the graph.
       const Node& node = *nodes_.at(site.nodes[i]);
       Sum& sum = row({.source = node.source, .module = modules_.at(node.module)});
       add_once(sum.row.operators, operator_name(node));
@@ -144,18 +145,20 @@ class LineLayer {
 };
 
 /// Gives `rows` the baseline's times, adds the lines that only it spends time on, and ranks them.
-/// Lines are not set beside a side that has none.
+/// Nothing is set beside a side that has no lines, whose host time is counted otherwise.
 FXBENCH_LAZY void set_beside(std::vector<LineRow>& rows, const std::vector<LineRow>& baseline) {
   const auto has_lines = [](const std::vector<LineRow>& all) {
     return std::any_of(all.begin(), all.end(),
                        [](auto& row) { return row.kind == LineRow::Kind::line; });
   };
-  const bool both = has_lines(rows) && has_lines(baseline);
+  const bool alike = has_lines(rows) == has_lines(baseline);
+  const bool both = alike && has_lines(rows);
   std::map<LineKey, const LineRow*> others;
   for (const LineRow& row : baseline) others[line_key(row)] = &row;
   Seconds total{};
   for (LineRow& row : rows) {
     total += row.time;
+    if (!alike) continue;
     if (const auto other = others.extract(line_key(row))) {
       row.baseline = other.mapped()->time;
     } else if (row.kind == LineRow::Kind::host ? !baseline.empty() : both) {

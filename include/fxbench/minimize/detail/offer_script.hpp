@@ -36,7 +36,6 @@ FXBENCH_LAZY std::string try_short_script(Worker& worker, const std::string& tex
                            : when == When::mismatch && reason.starts_with("AssertionError");
     instead = shown ? "" : "it fails otherwise, with " + reason.substr(0, reason.rfind(" (at "));
   }
-  worker.retire();
   return instead;
 }
 

@@ -21,6 +21,8 @@ inline std::string error_signature(std::string reason) {
   if (const std::size_t inner = reason.find(" raised: ");
       reason.starts_with("BackendCompilerFailed") && inner != std::string::npos)
     reason.erase(0, inner + std::string_view(" raised: ").size());
+  if (constexpr std::string_view wrapper = "InductorError: "; reason.starts_with(wrapper))
+    reason.erase(0, wrapper.size());
   std::string signature;
   for (const std::string& word : split(reason.substr(0, reason.rfind(" (at ")), ' ')) {
     if (word.find('/') != std::string::npos || word.starts_with("0x")) continue;

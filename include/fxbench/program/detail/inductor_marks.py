@@ -14,7 +14,7 @@ from .marks import named_calls, new_site
 
 def tag_of(node: torch.fx.Node) -> str | None:
     """The stack trace holds it, since every stage passes that on and none acts on it."""
-    found = re.findall(r"fxbench node (\S+)", node.meta.get("stack_trace") or "")
+    found = re.findall(r"fxbench node ([\w.]*#\d+)", node.meta.get("stack_trace") or "")
     return found[-1] if found else None
 
 
@@ -32,6 +32,11 @@ def nearest_tag(node: torch.fx.Node) -> str | None:
 
 def pass_on_tag(old: torch.fx.Node, new: Any) -> None:
     """The untagged nodes that take the place of `old` do its work."""
+    if getattr(new, "target", None) is torch.ops.aten.addmm.default:
+        # A product that has taken in the sum after it is still the product's work.
+        for read in old.all_input_nodes:
+            if read.target is torch.ops.aten.mm.default and len(read.users) == 1 and tag_of(read):
+                new.meta["stack_trace"] = read.meta["stack_trace"]
     queue = [new] if isinstance(new, torch.fx.Node) and tag_of(old) else []
     while queue:
         node = queue.pop()

@@ -78,6 +78,16 @@ def is_program(module: Any) -> bool:
     return spec is not None and spec.loader is None and spec.origin is not None  # See import_file.
 
 
+@dataclasses.dataclass
+class TargetFile:
+    """It is imported for its operators, as it is for those of a graph's nodes."""
+
+    module: Any
+
+    def __reduce__(self) -> Any:
+        return module_named, (self.module.__name__, self.module.__file__)
+
+
 def operator_modules(names: set[str]) -> list[Any]:
     """What defines the custom operators that these names can spell: modules, or the operators."""
     modules: list[Any] = []
@@ -85,8 +95,10 @@ def operator_modules(names: set[str]) -> list[Any]:
         if set(name.split("::")) <= names:
             home = definition._init_fn.__module__
             modules.append(definition if is_script(home) else sys.modules.get(home))
+            if modules[-1] is None:
+                raise Unsupported(f"it uses {name}, an operator from a module that is gone")
             if not is_script(home) and is_program(modules[-1]):
-                raise Unsupported(f"it uses {name}, an operator that the program itself defines")
+                modules[-1] = TargetFile(modules[-1])
     return modules
 
 

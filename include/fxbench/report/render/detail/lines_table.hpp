@@ -29,14 +29,17 @@ FXBENCH_LAZY std::string line_words(const LineRow& row) {
   return row.source.code;
 }
 
-/// The specs that have lines, but not the baseline if another has them.
+/// The specs that have rows, but not the baseline if its times stand beside another's.
 FXBENCH_LAZY std::vector<std::string> specs_with_lines(const Section& section, Phase phase) {
   std::vector<std::string> specs;
   for (const LineRow* row : section.lines) {
     if (row->phase == phase) add_once(specs, row->spec);
   }
-  if (specs.size() > 1 && !section.settings->specs.empty())
-    std::erase(specs, section.settings->specs[0]);
+  const auto is_beside = [&](const LineRow* row) {
+    return row->phase == phase && row->baseline && row->spec != specs[0];
+  };
+  if (std::any_of(section.lines.begin(), section.lines.end(), is_beside))
+    specs.erase(specs.begin());
   return specs;
 }
 
@@ -47,8 +50,11 @@ FXBENCH_LAZY LineRows baseline_lines(const Section& section, Phase phase) {
 
 /// "forward under inductor: matrix products take 95% under both"
 FXBENCH_LAZY std::string lines_title(const Section& section, const std::string& spec, Phase phase) {
+  const LineRows own = lines_of(section, spec, phase);
+  const bool beside = std::any_of(own.begin(), own.end(),
+                                  [](const LineRow* row) { return row->baseline.has_value(); });
   const std::string share =
-      largest_share_sentence(lines_of(section, spec, phase), baseline_lines(section, phase));
+      largest_share_sentence(own, beside ? baseline_lines(section, phase) : LineRows{});
   return std::string(to_string(phase)) + " under " + spec + (share.empty() ? "" : ": " + share);
 }
 

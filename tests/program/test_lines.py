@@ -1,0 +1,56 @@
+"""Time by source line."""
+
+import pytest
+from pytest import approx
+from support import HERE, fxbench, planted, report, thorough
+
+PASSES = HERE / "planted_passes.py"
+LINES = ["--explain=0", "--no-whole", "--budget", "20ms"]
+
+
+def total(rows):
+    return sum(row["time_s"] for row in rows)
+
+
+def test_the_rows_add_up_and_repeated_layers_are_one(tmp_path, device):
+    timers = "wall" if device == "cpu" else "wall,cupti"
+    specs = planted("honest") + (",inductor,cudagraph:over=inductor" if device == "cuda" else "")
+    options = ["--specs", specs, "--timers", timers, "--device", device, *LINES]
+    done = report(tmp_path, f"{PASSES}:trains", *options, device=device)
+    for result in done.rows(timer="wall" if device == "cpu" else "cupti"):
+        rows = done.rows("lines", spec=result["spec"], phase=result["phase"])
+        work = [row for row in rows if device == "cpu" or row["kind"] != "host"]
+        assert total(work) == approx(result["median_s"], rel=0.03)
+        lines = {(r["module"], r["source"]["code"]) for r in rows if r["kind"] == "line"}
+        if result["spec"] == "honest":  # It has no labels, so it gets a table by kernel.
+            assert not lines and any(row["kind"] == "kernel" for row in rows)
+        else:
+            assert {("layers.*", "x = layer(x)"), ("", "y = torch.tanh(x)")} <= lines
+            assert ("", "return y @ y.T") in lines
+    assert "x = layer(x)" in done.text and not done.json["explanations"]
+
+
+@thorough
+def test_a_slow_line_of_gpt2_ranks_first_in_both_passes(tmp_path):
+    pytest.importorskip("transformers")
+    options = ["--specs", "eager,inductor", "--timers", "wall", "--no-check", *LINES]
+    done = report(tmp_path, f"{PASSES}:slow_gpt2", *options)
+    for phase in ("forward", "backward"):
+        first = done.rows("lines", spec="inductor", phase=phase)[0]
+        assert "torch.tanh" in first["source"]["code"]
+        assert first["module"] == "transformer.h.*.mlp.act"
+        assert first["time_s"] - first["baseline_s"] > 0.07  # Two layers sleep for 50 ms each.
+        for spec in ("eager", "inductor"):
+            rows = done.rows("lines", spec=spec, phase=phase)
+            assert total(row for row in rows if row["kind"] == "line") > 0.9 * total(rows)
+    assert any("cpp_fused" in code["kernel"] for code in done.json["generated"])
+
+
+@thorough
+def test_compare_names_the_line_that_changed(tmp_path):
+    options = ["--specs", "eager", "--timers", "wall", *LINES]
+    for name, delay in (("old", 0), ("new", 0.02)):
+        report(tmp_path / name, f"{PASSES}:sleeps", *options, PLANTED_DELAY=delay)
+    done = fxbench("compare", tmp_path / "old", tmp_path / "new", status=1)
+    changed = done.stdout.partition("Lines that changed")[2]
+    assert "y = slow_tanh(x)" in changed and "x.exp()" not in changed
