@@ -74,7 +74,7 @@ def test_a_real_bug_is_explained(tmp_path, name, when, stage, cause):
     short = tmp_path / found["short_script"]
     assert len(short.read_text().splitlines()) <= 40 and "fxbench" not in short.read_text()
     shown = python(short)
-    assert shown.returncode == 1 and ("Tensor-likes" in shown.stderr or when == "fails")
+    assert shown.returncode == 1 and ("are not close" in shown.stderr or when == "fails")
     if not cause:
         assert not found["verified"] and "No cause found" in text and "Ruled out: Dynamo" in text
     elif when == "mismatch":

@@ -27,7 +27,7 @@ def test_the_rows_add_up_and_repeated_layers_are_one(tmp_path, device):
         else:
             assert {("layers.*", "x = layer(x)"), ("", "y = torch.tanh(x)")} <= lines
             assert ("", "return y @ y.T") in lines
-    assert "x = layer(x)" in done.text and not done.json["explanations"]
+    assert "x = layer(x)" in done.text and "Why:" not in done.text
 
 
 @thorough

@@ -87,6 +87,20 @@ def test_the_minimiser_cuts_between_subclasses(folder, tmp_path):
 
 
 @thorough
+def test_thunder_skips_them(folder, tmp_path):
+    pytest.importorskip("thunder")
+    done = report(tmp_path, folder / "g/graph0.json", "--specs", "eager,thunder", *QUICK)
+    row = done.rows(spec="thunder")[0]
+    assert row["status"] == "skipped" and "no tensor subclass" in row["reason"]
+
+
+@thorough
+def test_the_saved_sample_still_runs(tmp_path):
+    done = report(tmp_path, HERE.parent / "samples/format2/subclass", "--specs", "eager", *QUICK)
+    assert [row["status"] for row in done.rows()] == ["ok", "ok"]
+
+
+@thorough
 def test_their_scripts_run(done):
     assert_scripts_run({done.folder / row["script"] for row in done.rows(spec="inductor")}, "cpu")
 

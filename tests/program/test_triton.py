@@ -75,3 +75,9 @@ def test_the_minimiser_finds_the_kernel(folder, where, tmp_path):
     )
     assert operators[-1].endswith("triton_kernel_wrapper_mutation") and len(operators) <= 2
     assert shown.returncode == 1 and "differs from eager" in shown.stderr
+
+
+def test_the_saved_sample_still_runs(tmp_path):
+    sample, options = HERE.parent / "samples/format2/triton", ["--specs", "eager", *QUICK]
+    done = report(tmp_path, sample, *options, PYTHONPATH=HERE / "interpreted_triton")
+    assert done.one()["status"] == "ok"

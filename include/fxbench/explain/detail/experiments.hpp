@@ -125,18 +125,24 @@ class Experiments {
     if (loaded.problem) throw Error("eager fails: " + loaded.problem->reason);
     const bool backward = depth == Depth::cure || !slower || specimen.graph == nullptr ||
                           specimen.symptom.phase == Phase::backward;
-    if (timed) worker.prepare(specimen.name(), inquiry_->baseline.name, backward);
-    if (timed && slower) worker.prepare(specimen.name(), inquiry_->spec.name, backward);
-    return worker.prepare(specimen.name(), trial, backward, variant);
+    Prepared prepared = worker.prepare(specimen.name(), trial, backward, variant);
+    // This ends the check, which the other sides do not need, and which can take long.
+    if (is_sound(worker, prepared) && prepared.recheck_due)
+      prepared = worker.recheck(specimen.name(), trial, prepared);
+    if (!timed || !is_sound(worker, prepared)) return prepared;
+    worker.prepare(specimen.name(), inquiry_->baseline.name, backward);
+    if (slower) worker.prepare(specimen.name(), inquiry_->spec.name, backward);
+    return prepared;
+  }
+
+  static bool is_sound(const Worker& worker, const Prepared& prepared) {
+    return worker.running() && !prepared.build.problem(Phase::backward);
   }
 
   FXBENCH_LAZY void judge(Experiment& one, Worker& worker, const Specimen& specimen,
-                          Prepared prepared, bool timed, Depth depth) const {
-    const auto is_sound = [&] {
-      return worker.running() && !prepared.build.problem(Phase::backward);
-    };
+                          const Prepared& prepared, bool timed, Depth depth) const {
     one.showing = Showing::gone;
-    if (timed && is_sound()) {
+    if (timed && is_sound(worker, prepared)) {
       const bool both = depth == Depth::cure && prepared.build.has_backward;
       const Phase phase = specimen.graph != nullptr && inquiry_->when == When::slower
                               ? specimen.symptom.phase
@@ -146,8 +152,6 @@ class Experiments {
         time(one, worker, specimen, phase == Phase::forward ? Phase::backward : Phase::forward,
              false);
     }
-    if (is_sound() && prepared.recheck_due)
-      prepared = worker.recheck(specimen.name(), trial, prepared);
     const BuildStatus& build = prepared.build;
     one.record.checked = build.least_checked();
     std::optional<Symptom> same;

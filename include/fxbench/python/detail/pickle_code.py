@@ -79,7 +79,7 @@ def is_program(module: Any) -> bool:
 
 
 @dataclasses.dataclass
-class TargetFile:
+class OperatorFile:
     """It is imported for its operators, as it is for those of a graph's nodes."""
 
     module: Any
@@ -98,7 +98,7 @@ def operator_modules(names: set[str]) -> list[Any]:
             if modules[-1] is None:
                 raise Unsupported(f"it uses {name}, an operator from a module that is gone")
             if not is_script(home) and is_program(modules[-1]):
-                modules[-1] = TargetFile(modules[-1])
+                modules[-1] = OperatorFile(modules[-1])
     return modules
 
 

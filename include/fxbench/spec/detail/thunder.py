@@ -6,6 +6,7 @@ from typing import Any
 import torch
 
 from ...graph.detail.state import Skip, remarks
+from ...graph.detail.wrappers import is_wrapper
 from ...python.detail.thunder_split import import_thunder, split_for_thunder, summarise_reasons
 from ...python.detail.thunder_split import thunder_executors, thunder_segments
 
@@ -73,6 +74,8 @@ def compile_with_thunder(
 ) -> Any:
     """`transforms` are the dotted names of classes."""
     chosen = thunder_executors(executors)
+    if any(is_wrapper(value) and type(value).__name__ != "DTensor" for value in inputs):
+        raise Skip("Thunder takes no tensor subclass but DTensor")
     on_gpu = any(isinstance(value, torch.Tensor) and value.is_cuda for value in inputs)
     made = thunder_transforms(transforms, on_gpu)
     if not any(getattr(value, "dynamic", ()) for value in inputs):

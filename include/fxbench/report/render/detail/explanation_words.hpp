@@ -1,6 +1,7 @@
 // The sentences of a reduction and of an explanation, which every format shares.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <optional>
@@ -96,9 +97,10 @@ FXBENCH_LAZY std::vector<Statement> statements_of(const Explanation& found) {
     all.push_back({"A cure that was tried:"});
     all.push_back({.text = found.workaround, .is_code = true});
   } else if (!found.cause.empty()) {
-    all.push_back(
-        {"No cure: removing that cause helps the small graph, but " +
-         std::string(found.trials.empty() ? "it was not tried on the whole." : "not the whole.")});
+    const bool failed = std::any_of(found.trials.begin(), found.trials.end(),
+                                    [](const CureTrial& trial) { return !trial.cured; });
+    all.push_back({failed ? "No cure: removing that cause helps the small graph, but not the whole."
+                          : "No cure: the search stopped before it had tried one on the whole."});
   }
   for (const CureTrial& trial : found.trials) all.push_back({trial_words(trial)});
   if (!found.ruled_out.empty()) all.push_back({"Ruled out: " + join(found.ruled_out, "; ") + '.'});
