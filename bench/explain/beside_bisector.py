@@ -5,6 +5,7 @@ Each function of FILE gives (callable, args). It exits with 1 if the two name di
 
 import argparse
 import ast
+import contextlib
 import json
 import runpy
 import subprocess
@@ -43,12 +44,19 @@ def bisect(file: Path, name: str) -> None:
 
     def is_right() -> bool:
         torch.compiler.reset()
+        expected = None
+        with contextlib.suppress(Exception):
+            expected = results(False)
         try:
-            for a, e in zip(results(True), results(False), strict=True):
+            actual = results(True)
+        except Exception:
+            return expected is None
+        try:
+            for a, e in zip(actual, expected or [], strict=True):
                 torch.testing.assert_close(a, e, rtol=1e-3, atol=1e-4, equal_nan=True)
                 assert a.stride() == e.stride()
                 assert not ((a == e) & (a.signbit() != e.signbit())).any()
-        except Exception:
+        except (AssertionError, ValueError):
             return False
         return True
 

@@ -17,7 +17,7 @@ def main() -> int:
     report = json.loads((parser.parse_args().folder / "report.json").read_text())
     times: dict[tuple[str, ...], dict[str, float]] = {}
     for row in report["lines"]:
-        key = (row["graph"], row["spec"], row["phase"])
+        key: tuple[str, ...] = (row["graph"], row["spec"], row["phase"])
         times.setdefault(key, collections.defaultdict(float))[row["kind"]] += row["time_s"]
     cupti: dict[tuple[str, ...], float] = {
         (row["graph"], row["spec"], row["phase"]): row["median_s"]

@@ -100,3 +100,11 @@ def sleeps():
         return y + x.exp()
 
     return f, (torch.randn(64),)
+
+
+def attends():
+    def f(q, k):
+        turned = q.sin() * k.cos()
+        return nn.functional.scaled_dot_product_attention(turned, k, k)
+
+    return f, tuple(torch.randn(1, 2, 256, 32, requires_grad=True) for _ in range(2))

@@ -47,6 +47,16 @@ def test_a_slow_line_of_gpt2_ranks_first_in_both_passes(tmp_path):
 
 
 @thorough
+def test_a_library_call_is_not_shared_with_the_lines_that_feed_it(tmp_path, device):
+    options = ["--specs", "inductor", "--timers", "wall", "--device", device, *LINES]
+    done = report(tmp_path, f"{PASSES}:attends", *options, device=device)
+    for phase in ("forward", "backward"):
+        rows = done.rows("lines", phase=phase, kind="line")
+        (row,) = [r for r in rows if any(k["family"] == "attention" for k in r["kernels"])]
+        assert "scaled_dot_product_attention" in row["source"]["code"]
+
+
+@thorough
 def test_compare_names_the_line_that_changed(tmp_path):
     options = ["--specs", "eager", "--timers", "wall", *LINES]
     for name, delay in (("old", 0), ("new", 0.02)):

@@ -1,15 +1,18 @@
 """report.html, as headless Chromium shows it."""
 
+import json
 import math
 import shutil
 import subprocess
 from html.parser import HTMLParser
+from pathlib import Path
 from urllib.parse import unquote
 
 import pytest
 from pytest import approx
 from report_tool import NASTY, event, exported, graph, report, result, whole, with_runs
 
+SAMPLES = Path(__file__).parents[1] / "samples"
 CHROMIUM = next(
     filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None
 )
@@ -131,3 +134,22 @@ def test_targets_lead_and_one_graph_is_open(tmp_path, last, opened):
     names = ["target", *(f"graph{i}" for i in range(5))]
     shown = zip(names, page.all("details"), strict=True)
     assert [name for name, details in shown if "open" in details] == ["target", opened]
+
+
+def test_the_page_lays_time_on_lines_and_links_an_explanation_to_them(tmp_path):
+    content = json.loads((SAMPLES / "format1/explained.json").read_text())
+    for row in (*content["lines"], *content["listing"]):
+        source = row.get("source", row)
+        source["code"] = source["code"].replace("89", NASTY)
+    (found,) = content["explanations"]
+    folder = exported(tmp_path, content)
+    assert json.loads((folder / "report.json").read_text())["explanations"] == [found]
+    page = Rendered(folder)
+    text = "".join(page.texts)
+    for words in ("Cause: the lowering of aten.sinh", found["workaround"], NASTY, "Modules"):
+        assert words in text
+    assert content["generated"][0]["code"].strip() in text and not page.all("script")
+    anchors = {element["id"]: element for element in page.elements if "id" in element}
+    inside = [anchors[link[1:]] for link in page.links() if link.startswith("#")]
+    assert any("blamed" in element.get("class", "") for element in inside)
+    assert any(element["tag"] == "pre" for element in inside)

@@ -370,6 +370,9 @@ class BasicExpectation {
       for (std::size_t i = 0; i < outputs.size(); ++i) {
         if (!outputs[i].defined() || !outputs[i].is_floating_point() || outputs[i].is_meta())
           continue;
+        at::Tensor corner = outputs[i];
+        for (std::int64_t dim = 0; dim < corner.dim(); ++dim) corner = corner.slice(dim, 0, 1);
+        if (corner.is_cpu() && !corner.isnan().all().item<bool>()) continue;
         for_each_piece({outputs[i]}, [&](const Tensors& piece) {
           numbers.add(i, piece[0].isnan().all().to(at::kDouble).view(1));
         });

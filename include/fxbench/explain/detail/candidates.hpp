@@ -61,11 +61,15 @@ class Candidates {
     const Remedy cse = setting("cse", "False", Module::functorch);
     if (stage == Stage::decompositions) return tidy({own_, decompositions_, {cse}});
     if (!reached_inductor_) return tidy({own_});
+    // Without it random values are not compared, so a mismatch would only be hidden.
+    Remedies own = own_;
+    if (when == When::mismatch)
+      std::erase_if(own, [](const Remedy& one) { return one.name == "fallback_random"; });
     Remedies settings = layout_settings(gpu);
     settings.insert(settings.end(),
                     {setting("pattern_matcher", "False"), setting("fallback_random", "True")});
     if (when == When::mismatch) settings.push_back(setting("emulate_precision_casts", "True"));
-    return tidy({own_,
+    return tidy({own,
                  passes_,
                  settings,
                  {fusion()},

@@ -20,8 +20,9 @@ struct Specimen {
   const Graph* graph = nullptr;
   const PlannedRun* run = nullptr;
   Symptom symptom{};
-  Seconds overhead{};     ///< The part of a slowdown that no cure is expected to win back.
-  bool may_hide = false;  ///< The symptom is that of a graph in it, and need not show here.
+  Seconds overhead{};      ///< The part of a slowdown that no cure is expected to win back.
+  bool may_hide = false;   ///< The symptom is that of a graph in it, and need not show here.
+  bool unchecked = false;  ///< A cure for a slowdown is only timed on it.
 
   [[nodiscard]] const std::string& name() const {
     return graph != nullptr ? graph->name : run->target.name;
@@ -120,8 +121,9 @@ class Experiments {
                                 Depth depth, bool timed) const {
     const bool slower = inquiry_->when == When::slower;
     worker.evaluate({.imports = {"import torch"}, .call = "torch.compiler.reset()"});
-    const Loaded loaded =
-        specimen.load(worker, depth == Depth::cure || (depth == Depth::fault && !slower));
+    const bool check =
+        slower ? depth == Depth::cure && !specimen.unchecked : depth != Depth::compile;
+    const Loaded loaded = specimen.load(worker, check);
     if (loaded.problem) throw Error("eager fails: " + loaded.problem->reason);
     const bool backward = depth == Depth::cure || !slower || specimen.graph == nullptr ||
                           specimen.symptom.phase == Phase::backward;

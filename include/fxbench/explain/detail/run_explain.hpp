@@ -76,6 +76,9 @@ FXBENCH_LAZY Explanation explain_graph(Pool& pool, const Graph& graph, const Pla
   std::vector<Specimen> wholes{{&graph, nullptr, reduced.whole, overhead}};
   if (run != nullptr && inquiry.spec.callable_source)
     wholes.push_back({nullptr, run, reduced.whole, overhead, true});
+  // A check of gigabytes takes a minute, and the whole run's covers the same code.
+  constexpr double huge = 8e9;
+  wholes[0].unchecked = wholes.size() > 1 && working_bytes(graph) > huge;
   find_and_try(found, experiments, inquiry,
                {&reduced.result.graph, nullptr, reduced.symptom, overhead}, wholes, graph.ambient,
                reduced.is_overhead);

@@ -70,6 +70,10 @@ FXBENCH_LAZY std::optional<Symptom> same_difference(const BuildStatus& build,
                                                     bool lenient = false) {
   using Lesser = Symptom::Lesser;
   if (build.mismatch) {
+    const auto is_aliasing = [](const std::optional<Mismatch>& one) {
+      return one && one->flaw == Flaw::aliasing;
+    };
+    if (first && is_aliasing(first->mismatch) != is_aliasing(build.mismatch)) return std::nullopt;
     return Symptom{
         .description = build.mismatch->reason,
         .mismatch = build.mismatch,

@@ -45,6 +45,13 @@ def pass_on_tag(old: torch.fx.Node, new: Any) -> None:
             queue += node.all_input_nodes
 
 
+def called_for(call: Any, origins: list[torch.fx.Node]) -> list[torch.fx.Node]:
+    """The one node that a library call or template stands for. The other origins feed it."""
+    operator = getattr(getattr(call, "op_overload", None), "overloadpacket", False)
+    same = [n for n in origins if getattr(n.target, "overloadpacket", None) is operator]
+    return sorted(same or ([call.origin_node] if call.origin_node else origins))[-1:]
+
+
 def node_weights(scheduled: Any) -> dict[str, float]:
     """Each loop counts by its steps times its operations, shared evenly among its operators."""
     from torch._inductor.virtualized import V
@@ -54,7 +61,7 @@ def node_weights(scheduled: Any) -> dict[str, float]:
         origins = [n for n in part.node.get_origins() if n.op == "call_function"]
         work = 1.0
         if part.is_extern() or part.is_template():
-            origins = [part.node.origin_node] if part.node.origin_node else origins
+            origins = called_for(part.node, origins)
             work = 1e30  # Beside a matrix product, its epilogue is all but free.
         elif body := getattr(part, "_body", None):
             work = len(body.get_nodes())

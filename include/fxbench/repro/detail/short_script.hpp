@@ -139,6 +139,11 @@ class ShortScriptWriter {
     std::vector<std::string> lines{"return function(*make_inputs())"};
     if (script_->phase == Phase::backward) {
       lines = {"inputs = make_inputs()", leaves, roots, seeds, std::string("return ") + gradients};
+    } else if (mismatch && mismatch->flaw == Flaw::aliasing) {
+      lines = {"inputs = make_inputs()",
+               "tensors = [t for t in [*inputs, *function(*inputs)] if torch.is_tensor(t)]",
+               "addresses = [t.untyped_storage().data_ptr() for t in tensors]",
+               "return [addresses.index(address) for address in addresses]"};
     } else if (mismatch && mismatch->group == Group::input) {
       lines = {"inputs = make_inputs()", "function(*inputs)",
                "return [x for x in inputs if torch.is_tensor(x)]"};
@@ -156,8 +161,12 @@ class ShortScriptWriter {
                            "has another sign\""});
     }
     const Mismatch& mismatch = *script_->mismatch;
-    if (mismatch.flaw != Flaw::values || mismatch.trial > Trial::first)
+    if (mismatch.flaw > Flaw::aliasing || mismatch.trial > Trial::first)
       throw Skipped("one call does not show it");
+    if (mismatch.flaw == Flaw::aliasing)
+      return both +
+             "assert actual == expected, f\"which tensors share memory: {actual}, in eager "
+             "{expected}\"";
     const std::string at = '[' + std::to_string(mismatch.index) + ']';
     const std::string pair = both + "a, e = actual" + at + ", expected" + at + '\n';
     const bool has_limit = mismatch.limit != Distance{} || mismatch.part != Part{};
