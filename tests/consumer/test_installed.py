@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 BUILD = os.environ["FXBENCH_BUILD"]
+THOROUGH = bool(os.environ.get("FXBENCH_TEST_THOROUGH"))
 
 
 @pytest.fixture(scope="module")
@@ -34,6 +35,7 @@ def find_package(consumer, prefix, **variables):
     return consumer.configure(ROUTE="find_package", CMAKE_PREFIX_PATH=prefix, **variables)
 
 
+@pytest.mark.skipif(not THOROUGH, reason="needs FXBENCH_TEST_THOROUGH")
 def test_whole_library(consumer, installed):
     find_package(consumer, installed, Python_EXECUTABLE=sys.executable)
     assert consumer.targets() == {"fxbench::core", "fxbench::trace", "fxbench::fxbench"}
@@ -73,7 +75,7 @@ def test_package_holds_no_path_of_this_machine(installed, checkout):
 
 # One run with Inductor is enough: it takes most of this file's time.
 @pytest.mark.parametrize(
-    ("prefix", "specs"), [("installed", "eager,inductor"), ("unpacked", "eager")]
+    ("prefix", "specs"), [("installed", "eager" + ",inductor" * THOROUGH), ("unpacked", "eager")]
 )
 def test_fxbench_reports(consumer, request, prefix, specs):
     program = request.getfixturevalue(prefix) / "bin/fxbench"

@@ -158,6 +158,13 @@ TEST_CASE("a predicate minimises, and the autocast region stays whole") {
   CHECK((EagerSpec::compile(program).forward().at(0).scalar_type() == at::kBFloat16));
 }
 
+TEST_CASE("a failure of a user's own spec is laid on that spec, with no cure") {
+  const Explanation found = explain<VandalSpec>(sample(), When::fails);
+  CHECK(found.stage == Explanation::Stage::backend);
+  CHECK((found.cause.empty() && !found.verified && found.ruled_out.at(0) == "Dynamo"));
+  CHECK(to_text(found).find("No cause found") != std::string::npos);
+}
+
 TEST_CASE("Inductor's kernel time on GPT-2 is Kineto's" * doctest::test_suite("gpu")) {
   const Graph graph = capture(FXBENCH_TESTS_DIR "/models/real.py:gpt2").at(0);
   const Result ours = benchmark<InductorSpec, CuptiKernelTimer>(graph);

@@ -231,3 +231,17 @@ def misread_scale(node):
 
 short_grid = on_target("triton_kernel", halve_grid)
 wrong_scale = on_target("linear", misread_scale)
+
+
+def bad_cache(module, _inputs):
+    if torch._inductor.config.fx_graph_cache:
+        raise ValueError("a stale entry; its coding: unknown")
+    return module.forward
+
+
+def spoil_if_read(node):
+    if any(user.op != "output" for user in node.users):
+        node.target = torch.atan
+
+
+inner_tanh = on_target("tanh", spoil_if_read)

@@ -100,11 +100,29 @@ def test_a_report_explains_a_backend_of_the_users(tmp_path):
     assert "Tensor-likes are not close" in python(tmp_path / found["short_script"]).stderr
     assert f'href="./{found["short_script"]}"' in (tmp_path / "report.html").read_text()
 
+    again = report(tmp_path, f"{PROGRAMS}:small", *options[:2], *options[3:], "--resume")
+    assert again.one("explanations") == found and again.json["lines"] == done.json["lines"]
+
     graph, out = tmp_path / "graph0/graph0.json", tmp_path / "out"
     search = ["explain", graph, "-o", out, "--spec", f"mine={BACKENDS}:wrong", "--when"]
     assert "does not fail under mine" in refusal(*search, "fails")
     assert "stopped early: the time budget" in fxbench(*search, "mismatch", "--budget", "0").stdout
     assert "--overwrite" in refusal(*search, "mismatch")
+
+
+@thorough
+def test_a_fault_of_the_cache_is_not_laid_on_an_innocent_setting(tmp_path):
+    found, _ = explain(tmp_path, f"{PASSES}:corrupts", "fails", spec=f"b={BACKENDS}:bad_cache")
+    assert (found["cause"], found["verified"]) == ("", False)
+    assert "does not come back" in found["undecided"][0]
+
+
+@thorough
+def test_the_first_wrong_value_is_not_the_one_that_carries_it_out(tmp_path):
+    found, _ = explain(tmp_path, f"{PASSES}:small", "mismatch", spec=f"b={BACKENDS}:inner_tanh")
+    assert len(found["minimized"]["operators"]) == 2 and found["first_wrong"]["name"] == "tanh"
+    small = json.loads((tmp_path / "graph0_min.json").read_text())
+    assert [each["tensor"]["size"] for each in small["inputs"]] == [[4, 4]]
 
 
 @pytest.mark.gpu

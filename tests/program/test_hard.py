@@ -25,9 +25,10 @@ PROGRAMS = {
 
 @pytest.fixture(scope="module")
 def hard(device, tmp_path_factory):
+    if not THOROUGH and device == "cpu":
+        pytest.skip("only in the thorough run")
     targets = [f"{HARD}:{name}" for name in PROGRAMS]
     options = ["--specs", "eager,inductor", "--scripts", "all", "--budget", "10ms", "-j", CORES]
-    options += [] if THOROUGH or device == "cuda" else ["--no-whole"]
     return report(tmp_path_factory.mktemp("hard"), *targets, *options, device=device)
 
 
@@ -39,9 +40,7 @@ def phases_of(hard, name):
     return {row["phase"] for row in hard.rows(graph=f"{name}_graph0", spec="inductor")}
 
 
-def test_every_whole_run_is_ok(hard, device):
-    if not THOROUGH and device == "cpu":
-        pytest.skip("only in the thorough run")
+def test_every_whole_run_is_ok(hard):
     runs = hard.rows("runs", timer="wall")
     assert [(row["status"], row["reason"]) for row in runs] == [("ok", "")] * 2 * len(PROGRAMS)
     assert [t["name"] for t in hard.json["targets"] if hard.events(t["name"], "other_path")] == []

@@ -215,12 +215,60 @@ def test_each_rank_of_torchrun_has_a_folder(project):
     )
     graphs = [saved(project, f"rank{rank}/graph0") for rank in (0, 1)]
     assert [(rows_of(graph), graph["calls"]) for graph in graphs] == [(2, 3), (3, 3)]
+    assert all("not timed" in graph["ambient"]["left_out"][0] for graph in graphs)
     assert sorted(path.name for path in (project / "g").iterdir()) == ["rank0", "rank1"]
     done = report(project / "out", project / "g", "--specs", "eager", *QUICK)
     assert {row["graph"] for row in done.rows(status="ok")} == {"rank0_graph0", "rank1_graph0"}
     assert "rank0/graph0.json exists" in refusal("capture", "-o", "g", "--", "x.py", cwd=project)
     capture(project, "--overwrite", "--", "-m", "app.train", "2")
     assert list((project / "g").glob("**/*.json")) == [project / "g/graph0.json"]
+
+
+@thorough
+def test_a_model_in_several_buckets_is_one_graph(project):
+    script = """
+        import torch
+
+        class Wide(torch.nn.Module):
+            def __init__(self):
+                super().__init__()
+                self.layers = torch.nn.ModuleList(torch.nn.Linear(600, 600) for _ in range(3))
+
+            def forward(self, x):
+                for layer in self.layers:
+                    x = layer(x)
+                return x
+
+        store = f"file://{__file__}.store"
+        torch.distributed.init_process_group("gloo", store, rank=0, world_size=1)
+        model = torch.compile(torch.nn.parallel.DistributedDataParallel(Wide(), bucket_cap_mb=1))
+        for _ in range(3):
+            model(torch.randn(2, 600)).sum().backward()
+    """
+    write(project, wide=script)
+    capture(project, "--", "wide.py", GLOO_SOCKET_IFNAME="lo")
+    graph = saved(project, "graph0")
+    assert graph["calls"] == 3 and sum("linear" in n["target"] for n in graph["nodes"]) == 3
+
+
+@thorough
+def test_an_operator_of_the_script_keeps_its_vmap_rule(project):
+    script = """
+        import torch
+
+        @torch.library.custom_op("mine::one_row", mutates_args=())
+        def one_row(x: torch.Tensor) -> torch.Tensor:
+            raise ValueError("it runs row by row")
+
+        one_row.register_fake(lambda x: torch.empty_like(x))
+        one_row.register_vmap(lambda info, dims, x: (x * 2, dims[0]))
+        torch.compile(lambda x: torch.vmap(one_row)(x) + 1)(torch.randn(5, 3))
+    """
+    write(project, mapped=script)
+    capture(project, "--", "mapped.py")
+    assert (
+        report(project / "out", project / "g", "--specs", "eager", *QUICK).one()["status"] == "ok"
+    )
 
 
 @thorough

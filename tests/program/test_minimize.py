@@ -49,7 +49,7 @@ def fault_in(folder):
     [
         ("tanh_raises", "fails", 1, "no kernel for tanh"),
         ("tanh_corrupt", "mismatch", 1, "differs from eager"),
-        ("tanh_slow", "slower", 0, ""),
+        pytest.param("tanh_slow", "slower", 0, "", marks=thorough),
         pytest.param(
             "tanh_aborts",
             "fails",

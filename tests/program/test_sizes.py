@@ -122,3 +122,15 @@ def test_shapes_of_equal_volume_and_integers_are_sizes_too(tmp_path):
     assert timed == ["[4, 64]", "", "= 90"]
     rows = done.rows(spec="compile-aot_eager", status="ok")
     assert [row["replay"] for row in rows] == ["dynamic", "static", "dynamic"]
+
+
+@thorough
+@pytest.mark.parametrize(
+    ("lengths", "median"), [("range(65, 4096)", 2080), ("[*range(2, 1500), *[700] * 3000]", 700)]
+)
+def test_the_typical_size_of_a_long_run_is_kept(tmp_path, lengths, median):
+    loop = f"for n in {lengths}:\n    f(torch.ones(n))\n"
+    (tmp_path / "decode.py").write_text(f"import torch\nf = torch.compile(lambda x: x * 2)\n{loop}")
+    fxbench("capture", "-o", tmp_path / "g", "--", tmp_path / "decode.py")
+    done = report(tmp_path / "out", tmp_path / "g/graph1.json", *EAGER)
+    assert done.one("graphs")["sizes"]["elements"] == pytest.approx(median, rel=0.1)

@@ -137,7 +137,7 @@ def test_targets_lead_and_one_graph_is_open(tmp_path, last, opened):
 
 
 def test_the_page_lays_time_on_lines_and_links_an_explanation_to_them(tmp_path):
-    content = json.loads((SAMPLES / "format1/explained.json").read_text())
+    content = json.loads((SAMPLES / "format1/explained/report.json").read_text())
     for row in (*content["lines"], *content["listing"]):
         source = row.get("source", row)
         source["code"] = source["code"].replace("89", NASTY)

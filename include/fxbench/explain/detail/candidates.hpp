@@ -5,6 +5,7 @@
 #include <set>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include <fxbench/core/detail/json.hpp>
@@ -33,8 +34,7 @@ class Candidates {
   using Cause = Explanation::Cause;
   using Stage = Explanation::Stage;
 
-  FXBENCH_LAZY Candidates(const std::string& listing, bool takes_options) {
-    site_.takes_options = takes_options;
+  FXBENCH_LAZY Candidates(const std::string& listing, CompileSite site) : site_(std::move(site)) {
     std::set<std::string> seen;
     for (const std::string& line : split(listing, '\n')) {
       if (line.ends_with('}') && seen.insert(line).second)

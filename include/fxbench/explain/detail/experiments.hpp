@@ -65,6 +65,8 @@ class Experiments {
 
   [[nodiscard]] std::int64_t compilations() const { return compilations_; }
 
+  void start_afresh() { retire_all(*pool_); }
+
   /// How many can run at once.
   FXBENCH_LAZY [[nodiscard]] std::size_t room(const Specimen& specimen) const {
     return side_by_side(*pool_, specimen.device(), specimen.bytes());
@@ -72,9 +74,8 @@ class Experiments {
 
   /// What is asked of an experiment.
   enum class Depth : std::uint8_t {
-    compile,  ///< Only that it be compiled.
-    fault,    ///< Whether the fault stays.
-    cure      ///< That too, and it is checked and timed in both passes.
+    fault,  ///< Whether the fault stays.
+    cure    ///< That too, and it is checked and timed in both passes.
   };
 
   /// Takes at most `room` of them. They compile side by side, and are timed one at a time.
@@ -93,7 +94,7 @@ class Experiments {
         prepared[i] = compile(pool_->workers[i], specimen, all[i]->variant, depth, timed);
       });
     });
-    for (std::size_t i = 0; i < all.size() && depth != Depth::compile; ++i) {
+    for (std::size_t i = 0; i < all.size(); ++i) {
       Experiment& one = *all[i];
       if (one.record.status == Status::ok)
         guarded(one, [&] { judge(one, pool_->workers[i], specimen, prepared[i], timed, depth); });
@@ -121,8 +122,7 @@ class Experiments {
                                 Depth depth, bool timed) const {
     const bool slower = inquiry_->when == When::slower;
     worker.evaluate({.imports = {"import torch"}, .call = "torch.compiler.reset()"});
-    const bool check =
-        slower ? depth == Depth::cure && !specimen.unchecked : depth != Depth::compile;
+    const bool check = !slower || (depth == Depth::cure && !specimen.unchecked);
     const Loaded loaded = specimen.load(worker, check);
     if (loaded.problem) throw Error("eager fails: " + loaded.problem->reason);
     const bool backward = depth == Depth::cure || !slower || specimen.graph == nullptr ||
@@ -163,6 +163,11 @@ class Experiments {
       one.showing = Showing::other;
       one.record.status = problem->status;
       one.record.reason = problem->reason;
+    }
+    if (inquiry_->when == When::mismatch && one.showing == Showing::gone &&
+        one.record.checked == Checked::no) {
+      one.showing = Showing::other;
+      one.record.reason = "it could not be checked";
     }
     if (!same) return;
     one.showing = Showing::stays;

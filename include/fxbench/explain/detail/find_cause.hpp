@@ -39,6 +39,12 @@ class CauseSearch {
   std::optional<Variant> run(bool is_overhead) {
     const bool slower = inquiry_->when == When::slower;
     const bool gpu = specimen_->device() != "cpu";
+    if (control_ != Showing::stays) {
+      found_->undecided.emplace_back(
+          "all steps, since the fault does not come back when it is compiled again without "
+          "Inductor's cache");
+      return std::nullopt;
+    }
     if (!slower) find_stage();
     const Remedies cure =
         first_cure(slower ? candidates_.for_slowdown(gpu, is_overhead)
@@ -54,6 +60,7 @@ class CauseSearch {
  private:
   using Depth = Experiments::Depth;
 
+  /// That trial changes nothing, so it is the control for the others.
   Candidates list_steps(const Ambient& ambient) {
     const ScratchFolder folder;
     const std::filesystem::path file = folder.path() / "steps";
@@ -64,12 +71,25 @@ class CauseSearch {
         given.push_back(python_list({std::string(to_string(setting.group)), setting.name}));
     }
     Experiment listing{
+        .title = "it again, unchanged",
         .variant = {.base = inquiry_->spec.name,
                     .context = steps_source("listing_steps(" + python_string(file.string()) +
                                             ", [" + join(given, ", ") + "])")}};
-    if (inquiry_->options.progress) inquiry_->options.progress("listing the compiler's steps");
-    experiments_->run(*specimen_, {&listing}, Depth::compile);
-    return {read_file(file), inquiry_->spec.backend_file.empty()};
+    const AnySpec& spec = inquiry_->spec;
+    // A backend must import Inductor's entry point while that is watched.
+    if (!spec.backend_file.empty()) experiments_->start_afresh();
+    experiments_->run(*specimen_, {&listing}, Depth::fault);
+    control_ = listing.showing;
+    CompileSite site{.takes_options = spec.backend_file.empty()};
+    for (const Setting& setting : ambient.settings) {
+      if (setting.group == Setting::Group::compile && setting.name == "dynamic")
+        site.arguments = ", dynamic=" + python_value(setting.value);
+    }
+    for (const char* given : {", dynamic=True", ", dynamic=False"}) {
+      if (spec.short_source.value_or(Source{}).call.find(given) != std::string::npos)
+        site.arguments = given;
+    }
+    return {read_file(file), site};
   }
 
   /// Runs them in their order, as many at once as fit, until one shows `wanted`. Gives its place.
@@ -101,6 +121,7 @@ class CauseSearch {
                                   with_backend("aot_eager_decomp_partition")};
     const std::optional<std::size_t> first = first_to_show(rungs, Showing::stays);
     if (first) found_->stage = stages.at(*first);
+    stage_in_doubt_ = rungs.back().showing == Showing::other;
     for (std::size_t i = 0; i < first.value_or(rungs.size()); ++i)
       (rungs[i].showing == Showing::gone ? found_->ruled_out : found_->undecided)
           .emplace_back(titles.at(i));
@@ -108,13 +129,19 @@ class CauseSearch {
 
   /// For a slowdown, or a fault that none of those backends shows.
   Stage last_stage(const Remedies& cure) {
+    const bool slower = inquiry_->when == When::slower;
+    if (!slower && stage_in_doubt_) return Stage::unknown;
+    if (slower && !cure.empty()) {
+      if (cure[0].kind == Explanation::Cause::decomposition) return Stage::decompositions;
+      if (cure[0].group == Setting::Group::functorch) return Stage::aot_autograd;
+      return cure[0].group == Setting::Group::inductor ? Stage::inductor : Stage::dynamo;
+    }
+    const bool is_users = !inquiry_->spec.backend_file.empty();
+    if (slower && !is_users) return Stage::unknown;
     if (!candidates_.reached_inductor())
-      return inquiry_->spec.is_eager || !found_->undecided.empty() ? Stage::unknown
-                                                                   : Stage::backend;
-    if (inquiry_->when == When::slower && !cure.empty() &&
-        cure[0].kind == Explanation::Cause::decomposition)
-      return Stage::decompositions;
-    if (!cure.empty() || inquiry_->spec.backend_file.empty()) return Stage::inductor;
+      return inquiry_->spec.is_eager ? Stage::unknown : Stage::backend;
+    if (slower) return Stage::unknown;
+    if (!cure.empty() || !is_users) return Stage::inductor;
     std::vector<Experiment> plain{with_backend("inductor")};
     first_to_show(plain, Showing::stays);
     if (plain[0].showing == Showing::other) return Stage::unknown;
@@ -176,6 +203,8 @@ class CauseSearch {
   const Specimen* specimen_;
   const Inquiry* inquiry_;
   Explanation* found_;
+  bool stage_in_doubt_ = false;  ///< The last backend before Inductor went wrong otherwise.
+  Showing control_ = Showing::other;
   Candidates candidates_;
 };
 

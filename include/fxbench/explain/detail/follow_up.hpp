@@ -38,6 +38,7 @@ class TopFindings {
         continue;
       explained += explains ? 1 : 0;
       minimized += is_graph ? 1 : 0;
+      if (is_known(finding, inquiry.when, explains)) continue;
       try {
         search_one(finding, inquiry, explains);
       } catch (const Error& error) {
@@ -104,6 +105,23 @@ class TopFindings {
              .stop = options_->stop}};
   }
 
+  /// Whether the run that this one resumes has finished that search. What it left of it is dropped.
+  bool is_known(const Finding& finding, When when, bool explains) {
+    const auto is_it = [&](const auto& one) {
+      return std::tie(one.graph, one.spec, one.kind) == std::tie(finding.graph, finding.spec, when);
+    };
+    const auto is_its = [&](const Explanation& one) {
+      return is_it(one) && (finding.target.empty() || one.target == finding.target);
+    };
+    std::erase_if(report_->explanations,
+                  [&](auto& one) { return explains && is_its(one) && !one.stopped.empty(); });
+    if (std::any_of(report_->explanations.begin(), report_->explanations.end(), is_its))
+      return true;
+    std::erase_if(report_->minimized,
+                  [&](auto& one) { return is_it(one) && (explains || !one.stopped.empty()); });
+    return std::any_of(report_->minimized.begin(), report_->minimized.end(), is_it);
+  }
+
   void search_one(const Finding& finding, const Inquiry& inquiry, bool explains) {
     if (finding.graph.empty()) {
       report_->explanations.push_back(explain_run(*pool_, *run_of(finding), *all_, inquiry));
@@ -134,7 +152,8 @@ class TopFindings {
 FXBENCH_LAZY void follow_up(Report& report, const Gathered& all, Pool& pool,
                             const ReportOptions& options) {
   try {
-    if (options.lines || options.explain > 0) add_lines(report, all.graphs, pool, options);
+    if ((options.lines || options.explain > 0) && report.lines.empty())
+      add_lines(report, all.graphs, pool, options);
     TopFindings<>(report, all, pool, options).search();
   } catch (const Interrupted&) {
     report.notes.emplace_back(

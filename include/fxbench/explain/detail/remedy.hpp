@@ -63,6 +63,7 @@ struct CompileSite {
   std::map<std::string, std::string> options{};
   bool takes_options = true;  ///< False under a backend of the user's, which needs the config.
   std::string free_pass = "post_grad_custom_post_pass";  ///< One that the program does not use.
+  std::string arguments{};  ///< torch.compile's others, each after a comma.
 };
 
 /// Some remedies as Python. A trial runs the same lines that the user is shown.
@@ -111,19 +112,24 @@ class Prescription {
     std::vector<std::string> lines;
     if (!prelude_.empty()) lines.push_back(prelude_);
     Entries options = settings_.at(Setting::Group::inductor);
+    // A backend's own patches would win over the config.
+    const bool passes_them = site_.takes_options || !site_.options.empty();
     for (const auto& [group, values] : settings_) {
-      if (values.empty() || (group == Setting::Group::inductor && site_.takes_options)) continue;
+      if (values.empty() || (group == Setting::Group::inductor && passes_them)) continue;
       lines.push_back("import " + config_module(group));
       for (const auto& [name, value] : values)
         lines.push_back(config_module(group) + '.' + name + " = " + value);
     }
-    if (options.empty() || !site_.takes_options) return join(lines, "\n");
+    if (options.empty() || !passes_them) return join(lines, "\n");
     for (const auto& [name, value] : site_.options) {
       if (!value.empty()) options.emplace(name, value);
       if (!options.contains(name))
         lines.push_back("# Keep your " + printable(name) + " among the options.");
     }
-    lines.push_back("torch.compile(model, options=" + dictionary(options) + ')');
+    lines.push_back(site_.takes_options ? "torch.compile(model" + site_.arguments +
+                                              ", options=" + dictionary(options) + ')'
+                                        : "compile_fx(graph_module, inputs, config_patches=" +
+                                              dictionary(options) + ")  # In your backend.");
     return join(lines, "\n");
   }
 

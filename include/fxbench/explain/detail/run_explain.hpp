@@ -6,6 +6,7 @@
 #include <filesystem>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include <fxbench/core/lazy.hpp>
@@ -14,8 +15,18 @@
 
 namespace fxbench::detail {
 
-/// No operator can be left out of `small`, so the fault first shows in the one that makes the wrong
-/// output. Gradients flow the other way, and are first wrong at its first operator.
+/// `small` with the result of each operator as an output.
+FXBENCH_LAZY Graph with_all_outputs(Graph small) {
+  std::vector<Argument> outputs;
+  for (const Node& node : small.nodes) {
+    if (is_operator(node) && node.outputs.size() == 1) outputs.push_back(Argument::node(node.name));
+  }
+  small.nodes.back().args = {Argument::tuple(std::move(outputs))};
+  return small;
+}
+
+/// The operator that makes the wrong output. No operator can be left out of `small`, so a wrong
+/// gradient, which flows the other way, shows at its first.
 FXBENCH_LAZY std::optional<OperatorAt> first_wrong(const Graph& small, const Symptom& symptom) {
   std::vector<const Node*> operators;
   for (const Node& node : small.nodes) {
@@ -70,8 +81,17 @@ FXBENCH_LAZY Explanation explain_graph(Pool& pool, const Graph& graph, const Pla
                     .description = reduced.whole.description};
   found.short_script =
       found.minimized.emplace(reduction_of(reduced.result, inquiry, root)).short_script;
-  if (inquiry.when == When::mismatch && reduced.result.stopped.empty())
-    found.first_wrong = first_wrong(reduced.result.graph, reduced.symptom);
+  if (inquiry.when == When::mismatch && reduced.result.stopped.empty()) {
+    // An earlier value may be wrong already. Making it an output may also undo a fusion at fault.
+    const Graph exposed = with_all_outputs(reduced.result.graph);
+    std::optional<Symptom> earlier;
+    if (exposed != reduced.result.graph && reduced.symptom.phase == Phase::forward)
+      earlier = FaultProbe(pool.workers[0], inquiry.question())(exposed);
+    const bool shows = earlier && earlier->mismatch && earlier->mismatch->group == Group::output &&
+                       earlier->mismatch->flaw == Flaw::values;
+    found.first_wrong =
+        shows ? first_wrong(exposed, *earlier) : first_wrong(reduced.result.graph, reduced.symptom);
+  }
   const Seconds overhead = reduced.is_overhead ? Seconds{} : reduced.overhead;
   std::vector<Specimen> wholes{{&graph, nullptr, reduced.whole, overhead}};
   if (run != nullptr && inquiry.spec.callable_source)

@@ -4,6 +4,7 @@ import ast
 import contextlib
 import importlib
 import json
+import os
 from collections.abc import Callable, Iterator
 from typing import Any
 from unittest import mock
@@ -69,6 +70,8 @@ def listing_steps(path: str, given: list[tuple[str, str]]) -> Iterator[None]:
     from torch.utils._config_module import _UNSET_SENTINEL
 
     def note(kind: str, name: Any, **more: str) -> None:
+        if not os.path.exists(path):  # A backend that was imported meanwhile keeps our hook.
+            return
         with open(path, "a", encoding="utf-8") as file:
             print(json.dumps({"kind": kind, "name": str(name)} | more), file=file)
 

@@ -79,7 +79,7 @@ class OneRank:
             c10d._world.default_pg = self.group_named(next(iter(self.groups)))
             yield
 
-    def group_named(self, name: str) -> Any:
+    def group_named(self, name: Any) -> Any:
         """An outer run of an equal graph may have put its own group under that name."""
         return torch._C._distributed_c10d._resolve_process_group(name)
 

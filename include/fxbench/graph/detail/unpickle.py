@@ -90,6 +90,10 @@ def fill_operator(op: Any, state: tuple[dict[str, Any], dict[Any, Any], dict[str
     parts, kernels, casts = state
     if op._backend_fns:
         return
+    if vmap := parts.pop("_vmap_fn", None):
+        op.register_vmap(vmap)
+    for subclass, rule in parts.pop("_torch_dispatch_fns", {}).items():
+        op.register_torch_dispatch(subclass, rule)
     fill_attributes(op, parts)
     for device, kernel in kernels.items():
         op.register_kernel(device, kernel)

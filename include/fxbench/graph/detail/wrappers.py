@@ -112,7 +112,8 @@ class CallArguments(list[Any]):
     """What a graph is called with: its `named` inputs, with each wrapper in place of its parts."""
 
     def __init__(self, named: dict[str, Any]) -> None:
-        self.named, wrappers, holders = named, {}, {}
+        self.named, wrappers = named, {}
+        holders: dict[Any, Any] = {}
         for name, recipe in named.items():
             if isinstance(recipe, Wrapper):
                 wrapper = wrappers[name] = recipe.build(named)

@@ -177,6 +177,7 @@ class FaultProbe {
         return std::nullopt;
       }
     }
+    if (seen) instead_ = "only one of three timings shows it: " + seen->description;
     return std::nullopt;
   }
 

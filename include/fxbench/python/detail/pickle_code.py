@@ -141,8 +141,8 @@ class CodePickler(pickle.Pickler):
         if isinstance(obj, ops.OpOverload | ops.OpOverloadPacket):
             return member_named, (torch, f"ops.{obj}", operator_modules(set(str(obj).split("."))))
         if isinstance(obj, ops.HigherOrderOperator):
-            home = sys.modules[type(obj).__module__]
-            return member_named, (torch, f"ops.higher_order.{obj.name()}", [home])
+            module = sys.modules[type(obj).__module__]
+            return member_named, (torch, f"ops.higher_order.{obj.name()}", [module])
         if isinstance(obj, torch.library.CustomOpDef):
             return self.reduce_operator(obj)
         if isinstance(obj, types.ModuleType):
@@ -180,7 +180,10 @@ class CodePickler(pickle.Pickler):
         }
         parts = ("_init_fn", "_abstract_fn", "_setup_context_fn", "_backward_fn")
         casts = {"cpu": op._autocast_cpu_dtype, "cuda": op._autocast_cuda_dtype}
-        state = {name: getattr(op, name) for name in parts}, kernels, casts
+        attributes = {name: getattr(op, name) for name in parts}
+        rules = {"_vmap_fn": op._vmap_fn, "_torch_dispatch_fns": op._torch_dispatch_fns}
+        rules["_disabled_kernel"] = set(op._disabled_kernel)
+        state = attributes | {name: rule for name, rule in rules.items() if rule}, kernels, casts
         tags = [tag.name for tag in ([op._tags] if hasattr(op._tags, "name") else op._tags)]
         if not hasattr(op, "saved_from"):  # A digest of its code, and of the values that that uses.
             data = BoundedBytes()

@@ -93,7 +93,10 @@ class Recording:
         self.graph |= {"inputs": self.inputs.inputs, "storages": tensors.storages}
         self.graph |= {"imports": names.all_imports(), "values_file": tensors.save(values)}
         tensors.kept = None
-        self.graph["ambient"]["left_out"] += [NO_COMMUNICATION] * names.communicates
+        # DDP and FSDP communicate from hooks, outside any graph.
+        world = torch.distributed
+        has_peers = world.is_available() and world.is_initialized() and world.get_world_size() > 1
+        self.graph["ambient"]["left_out"] += [NO_COMMUNICATION] * (names.communicates or has_peers)
 
     def finish(self) -> dict[str, Any]:
         for described, tensor, before, computed in self.watched:

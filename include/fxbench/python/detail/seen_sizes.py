@@ -1,5 +1,6 @@
 R"""(Notes the sizes of every call of a graph."""
 
+import bisect
 import math
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -14,6 +15,12 @@ from .names import Names
 
 DESCRIBED_SIZES = 24  # Each may hold as many token ids as the graph itself.
 NEAR = 0.04  # A size within this share of a described one needs no description of its own.
+
+
+def size_distance(one: dict[str, Any], other: dict[str, Any]) -> float:
+    """The largest share by which an axis differs."""
+    axes = zip(one["extents"], other["extents"], strict=True)
+    return max(abs(math.asinh(a) - math.asinh(b)) for a, b in axes)
 
 
 class SizeNotes:
@@ -79,11 +86,12 @@ class SizeNotes:
             return
         given = dict(zip(self.examples, args, strict=True))
         size = self.count(lambda n: getattr(live := self.first.live(n, given), "shape", [live]))
-        if len(self.seen) == known:
-            return
-        axes = [name + ("" if dim is None else f"[{dim}]") for name, dim in self.axes.values()]
-        self.graph.setdefault("sizes", {"axes": axes, "seen": [self.described[0]]})
-        self.graph["sizes"]["seen"].append(size)
+        if len(self.seen) > known:
+            axes = [name + ("" if dim is None else f"[{dim}]") for name, dim in self.axes.values()]
+            self.graph.setdefault("sizes", {"axes": axes, "seen": [self.described[0]]})
+            self.graph["sizes"]["seen"].append(size)
+        elif size["calls"].bit_count() > 1 or any(size is each for each in self.described):
+            return  # One that has lost its description is weighed again as its calls double.
         if known > 1 and self.gap(size) < NEAR:
             return
         try:
@@ -94,16 +102,27 @@ class SizeNotes:
         self.graph.setdefault("other_sizes", size["arguments"])
         self.described.append(size)
         if len(self.described) > DESCRIBED_SIZES:
-            inner = sorted(self.described[1:], key=lambda each: each["elements"])[1:-1]
-            crowded = min(inner, key=self.gap)
+            crowded = self.least_needed()
             self.described.remove(crowded)
             del crowded["arguments"]
 
+    def least_needed(self) -> dict[str, Any]:
+        """The one whose neighbours are closest together, with the fewest calls between them."""
+        ordered = sorted(self.described[1:], key=lambda each: each["elements"])
+        bounds = [each["elements"] for each in ordered]
+        up_to = [0] * (len(bounds) + 1)
+        for size in self.seen.values():
+            up_to[bisect.bisect_left(bounds, size["elements"])] += size["calls"]
+
+        def cost(i: int) -> float:
+            calls: int = up_to[i] + up_to[i + 1]
+            return calls * size_distance(ordered[i - 1], ordered[i + 1])
+
+        return ordered[min(range(1, len(ordered) - 1), key=cost)]
+
     def gap(self, size: dict[str, Any]) -> float:
-        """The largest share by which an axis differs from the nearest described size."""
-        others = [other["extents"] for other in self.described if other is not size]
-        pairs = [zip(size["extents"], other, strict=True) for other in others]
-        return min(max(abs(math.asinh(a) - math.asinh(b)) for a, b in axes) for axes in pairs)
+        """The distance to the nearest described size."""
+        return min(size_distance(size, other) for other in self.described if other is not size)
 
 
 """)"""

@@ -82,7 +82,7 @@ class Finder {
                .at_stake = time_of(longest(specs.empty() ? "" : specs[0], row->phase)),
                .script = row->script},
               calls_.all);
-      if (whole_run_is_sound(section_, row->spec)) {
+      if (whole_run_is_sound(section_, row->spec, result.status)) {
         finding.remarks.emplace_back(
             result.status == Status::failed
                 ? "the whole run works, so blame fxbench's replay and not the compiler"

@@ -77,7 +77,7 @@ FXBENCH_LAZY std::string largest_share_sentence(const LineRows& own, const LineR
   const auto percent = [&](const LineRows& rows) {
     return format_fixed(100 * (time_by_family(rows).at(most) / total_of(rows)), 0) + '%';
   };
-  const std::string text = std::string(subjects.at(most)) + percent(own);
+  std::string text = std::string(subjects.at(most)) + percent(own);
   if (total_of(baseline) <= Seconds{} || baseline[0]->spec == own[0]->spec) return text;
   if (percent(own) == percent(baseline)) return text + " under both";
   return text + " under " + own[0]->spec + " and " + percent(baseline) + " under " +

@@ -50,14 +50,15 @@ FXBENCH_LAZY std::string whole_run_remark(const Section& section, std::string_vi
   return "";
 }
 
-/// For a graph that has a fault under `spec`.
-FXBENCH_LAZY bool whole_run_is_sound(const Section& section, std::string_view spec) {
+/// For a graph that has this `fault` under `spec`. Only a full check speaks against a mismatch.
+FXBENCH_LAZY bool whole_run_is_sound(const Section& section, std::string_view spec, Status fault) {
   if (section.whole || !section.run) return false;
   bool sound = false;
   for (const ResultRow& row : section.run->results) {
     if (row.spec != spec) continue;
     if (is_fault(row.measurement.status)) return false;
-    sound = sound || (row.measurement.ok() && row.checked == Checked::fully);
+    sound = sound ||
+            (row.measurement.ok() && (fault == Status::failed || row.checked == Checked::fully));
   }
   return sound;
 }

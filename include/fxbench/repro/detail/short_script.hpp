@@ -50,8 +50,10 @@ class ShortScriptWriter {
       source.include({.imports = {"import " + import.module}});
     }
     source.include(script_->spec).include(script_->baseline);
-    std::vector<std::string> head{"# " + printable(script_->description),
-                                  "# Seen with " + printable(script_->versions) + '.'};
+    // Python reads an encoding from a comment in the first two lines, so the description is not
+    // there.
+    std::vector<std::string> head{"# Seen with " + printable(script_->versions) + ':', "#",
+                                  "#   " + printable(script_->description)};
     for (const auto& part : {source.imports, settings(), source.helpers})
       head.insert(head.end(), part.begin(), part.end());
     const std::string ending = script_->when == When::slower  ? timing()

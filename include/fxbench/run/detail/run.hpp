@@ -5,6 +5,7 @@
 #include <functional>
 #include <set>
 #include <string>
+#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -87,8 +88,10 @@ FXBENCH_LAZY Report run_report(Pool& pool, Gathered all, const ReportOptions& op
       options.check ? with_other_values(graphs, outline.graphs) : std::set<std::string>{});
   const RunContext context{pool.specs,     pool.timers, options, pool.workers[0].machine(),
                            eager_source(), &store};
+  Report earlier;
   if (is_resuming(options)) {
-    store.resume(load_report(options.output / "report.json"));
+    earlier = load_report(options.output / "report.json");
+    store.resume(earlier);
   } else if (!options.output.empty()) {
     remove_outdated(options.output, graphs);
   }
@@ -115,6 +118,11 @@ FXBENCH_LAZY Report run_report(Pool& pool, Gathered all, const ReportOptions& op
   for (std::size_t i = 0; i < graphs.size(); ++i)
     write_pytest_file(context, graphs[i], outline.graphs[i]);
   Report report = store.assemble();
+  if (pending.graphs.empty() && pending.runs.empty()) {
+    std::tie(report.lines, report.generated, report.listing, report.minimized,
+             report.explanations) = std::tie(earlier.lines, earlier.generated, earlier.listing,
+                                             earlier.minimized, earlier.explanations);
+  }
   if (report.complete && (searches || options.lines)) {
     if (!options.output.empty()) write_report_files(report, options.output);
     follow_up(report, all, pool, options);

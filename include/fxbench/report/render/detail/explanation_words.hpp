@@ -65,7 +65,7 @@ FXBENCH_LAZY std::vector<Statement> statements_of(const Reduction& reduction) {
 FXBENCH_LAZY std::string trial_words(const CureTrial& trial) {
   std::string text =
       trial.whole_run ? "On the whole run of " + trial.subject : "On all of " + trial.subject;
-  text += trial.cured ? ": cured" : ": not cured: " + trial.reason;
+  text += trial.cured ? ": no fault" : ": not cured: " + trial.reason;
   if (trial.status == Status::ok)
     text += trial.checked == Checked::no
                 ? "; not checked"
@@ -90,8 +90,7 @@ FXBENCH_LAZY std::vector<Statement> statements_of(const Explanation& found) {
       {"Stage: " + std::string(stages.at(static_cast<std::size_t>(found.stage))) + '.'},
       {found.cause.empty() ? "No cause found." : "Cause: " + found.cause + '.'}};
   if (found.first_wrong)
-    all.push_back({"The first values to go wrong are those of " +
-                       operator_words(*found.first_wrong) + ", at ",
+    all.push_back({"Wrong values first show in " + operator_words(*found.first_wrong) + ", at ",
                    found.first_wrong->source});
   if (found.verified) {
     all.push_back({"A cure that was tried:"});

@@ -194,7 +194,7 @@ class SourcePanel {
 
   FXBENCH_LAZY [[nodiscard]] std::string kernel_html(const LineRow& row,
                                                      const LineKernel& kernel) const {
-    const std::string name = html_text(shortened(plain_kernel_name(kernel.name), 160));
+    std::string name = html_text(shortened(plain_kernel_name(kernel.name), 160));
     for (std::size_t i = 0; i < generated_.size(); ++i) {
       const GeneratedCode& code = *generated_[i];
       if (std::tie(code.spec, code.phase, code.kernel) ==
