@@ -225,7 +225,7 @@ def test_each_rank_of_torchrun_has_a_folder(project):
 
 
 @thorough
-def test_a_model_in_several_buckets_is_one_graph(project):
+def test_a_model_in_several_buckets_has_a_graph_for_each(project):
     script = """
         import torch
 
@@ -247,8 +247,9 @@ def test_a_model_in_several_buckets_is_one_graph(project):
     """
     write(project, wide=script)
     capture(project, "--", "wide.py", GLOO_SOCKET_IFNAME="lo")
-    graph = saved(project, "graph0")
-    assert graph["calls"] == 3 and sum("linear" in n["target"] for n in graph["nodes"]) == 3
+    done = report(project / "out", project / "g", "--specs", "eager", *QUICK)
+    assert [graph["calls"] for graph in done.json["graphs"]] == [3, 3, 3]
+    assert [row["status"] for row in done.rows()] == ["ok"] * 6
 
 
 @thorough

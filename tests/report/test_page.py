@@ -143,7 +143,9 @@ def test_the_page_lays_time_on_lines_and_links_an_explanation_to_them(tmp_path):
         source["code"] = source["code"].replace("89", NASTY)
     (found,) = content["explanations"]
     folder = exported(tmp_path, content)
-    assert json.loads((folder / "report.json").read_text())["explanations"] == [found]
+    again = json.loads((folder / "report.json").read_text())
+    assert again["lines"] == content["lines"]
+    assert again["explanations"][0]["trials"] == found["trials"]
     page = Rendered(folder)
     text = "".join(page.texts)
     for words in ("Cause: the lowering of aten.sinh", found["workaround"], NASTY, "Modules"):
