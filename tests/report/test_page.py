@@ -148,7 +148,7 @@ def test_the_page_lays_time_on_lines_and_links_an_explanation_to_them(tmp_path):
     assert again["explanations"][0]["trials"] == found["trials"]
     page = Rendered(folder)
     text = "".join(page.texts)
-    for words in ("Cause: the lowering of aten.sinh", found["workaround"], NASTY, "Modules"):
+    for words in ("Cause: the lowering of aten.sinh", found["workaround"], NASTY, "Source"):
         assert words in text
     assert content["generated"][0]["code"].strip() in text and not page.all("script")
     anchors = {element["id"]: element for element in page.elements if "id" in element}
