@@ -102,6 +102,14 @@ def sleeps():
     return f, (torch.randn(64),)
 
 
+def pools():
+    def f(x):
+        y = nn.functional.max_pool2d(x, 3, 1, 1)
+        return y * 2 + y * 3 + y * 4 + y * 5
+
+    return f, (torch.randn(4, 8, 64, 64, requires_grad=True),)
+
+
 def attends():
     def f(q, k):
         turned = q.sin() * k.cos()

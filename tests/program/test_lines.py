@@ -57,6 +57,13 @@ def test_a_library_call_is_not_shared_with_the_lines_that_feed_it(tmp_path, devi
 
 
 @thorough
+def test_most_of_a_fused_kernel_goes_to_the_operator_with_the_most_code(tmp_path):
+    done = report(tmp_path, f"{PASSES}:pools", "--specs", "inductor", "--timers", "wall", *LINES)
+    first = done.rows("lines", phase="backward", kind="line")[0]
+    assert first["operators"] == ["max_pool2d"]
+
+
+@thorough
 def test_compare_names_the_line_that_changed(tmp_path):
     options = ["--specs", "eager", "--timers", "wall", *LINES]
     for name, delay in (("old", 0), ("new", 0.02)):

@@ -3,6 +3,7 @@ R"""(Has Inductor write a mark before each kernel call, and notes which nodes it
 import contextlib
 import re
 from collections.abc import Callable, Iterator
+from operator import getitem
 from typing import Any
 from unittest import mock
 
@@ -52,25 +53,42 @@ def called_for(call: Any, origins: list[torch.fx.Node]) -> list[torch.fx.Node]:
     return sorted(same or ([call.origin_node] if call.origin_node else origins))[-1:]
 
 
+def writes_own_code(node: torch.fx.Node) -> bool:
+    """As pooling does. An operator that is a library call is in a loop only for a copy."""
+    from torch._inductor.lowering import fallbacks
+
+    op = node.target
+    if not isinstance(op, torch._ops.OpOverload) or op in fallbacks:
+        return False
+    plain = ("convert_element_type", "convolution", "mm", "addmm", "bmm", "full", "iota")
+    return torch.Tag.pointwise not in op.tags and op.overloadpacket.__name__ not in plain
+
+
 def node_weights(scheduled: Any) -> dict[str, float]:
-    """Each loop counts by its steps times its operations, shared evenly among its operators."""
+    """Each loop counts by its steps times its operations. A pointwise operator stands for two of
+    those, and the other operators share the rest.
+    """
     from torch._inductor.virtualized import V
 
     weights: dict[str, float] = {}
     for part in (part for part in scheduled.get_nodes() if part.node is not None):
         origins = [n for n in part.node.get_origins() if n.op == "call_function"]
-        work = 1.0
+        operations, steps = 1, 1.0
         if part.is_extern() or part.is_template():
             origins = called_for(part.node, origins)
-            work = 1e30  # Beside a matrix product, its epilogue is all but free.
+            steps = 1e30  # Beside a matrix product, its epilogue is all but free.
         elif body := getattr(part, "_body", None):
-            work = len(body.get_nodes())
+            operations = sum(node.op == "call_method" for node in body.get_nodes())
             for size in body.var_ranges.values():
-                work *= V.graph.sizevars.size_hint(size, fallback=1024)
-        computing = [n for n in origins if not getattr(n.target, "is_view", False)]
-        tags = [tag for tag in map(nearest_tag, computing or origins) if tag]
-        for tag in tags:
-            weights[tag] = weights.get(tag, 0) + max(work, 1) / len(tags)
+                steps *= V.graph.sizevars.size_hint(size, fallback=1024)
+        computing = [n for n in origins if not getattr(n.target, "is_view", False)] or origins
+        heavy = sum(map(writes_own_code, computing))
+        rest = max(operations - 2 * len(computing), 0) / max(heavy, 1)
+        shares = [(nearest_tag(n), 2 + rest * writes_own_code(n)) for n in computing]
+        whole = sum(share for tag, share in shares if tag)
+        for tag, share in shares:
+            if tag:
+                weights[tag] = weights.get(tag, 0) + max(operations * steps, 1) * share / whole
     return weights
 
 
@@ -92,6 +110,7 @@ def inductor_marking() -> Iterator[None]:
         write_mark(new_site(node_weights(scheduled)))
         if scheduled.is_extern():
             operator = getattr(scheduled.node.origin_node, "target", "")
+            operator = "getitem" if operator is getitem else operator
             remarks.sites[-1]["kernel"] = str(scheduled.node.op_overload or operator)
         elif not scheduled.is_template():
             remarks.sites[-1]["bytes"] = scheduled.get_read_write_buffers_sizes()
