@@ -111,6 +111,13 @@ def test_a_report_explains_a_backend_of_the_users(tmp_path):
 
 
 @thorough
+def test_raising_as_eager_does_cures_a_missing_exception(tmp_path):
+    found, _ = explain(tmp_path, f"{HERE}/whole/bugs.py:embedding_negative_index", "mismatch")
+    assert (found["stage"], found["verified"]) == ("inductor", True)
+    assert found["cause"] == "the lowering of aten.embedding.default"
+
+
+@thorough
 def test_a_fault_of_the_cache_is_not_laid_on_an_innocent_setting(tmp_path):
     found, _ = explain(tmp_path, f"{PASSES}:corrupts", "fails", spec=f"b={BACKENDS}:bad_cache")
     assert (found["cause"], found["verified"]) == ("", False)

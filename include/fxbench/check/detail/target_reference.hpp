@@ -97,9 +97,11 @@ class TargetReference {
       }
     }
     for (std::size_t i = 0; i < eager_calls_.size() && !build.forward_problem; ++i) {
-      if (const auto& raised = eager_calls_[i].raised)
+      if (const auto& raised = eager_calls_[i].raised) {
         build.forward_problem = {Status::skipped,
                                  on_call(i) + "it raises, as eager does: " + raised->reason};
+        build.raises_as_eager = true;
+      }
     }
     return build;
   }

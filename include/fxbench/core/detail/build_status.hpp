@@ -67,6 +67,7 @@ struct BuildStatus {
   std::vector<std::string> notes{};
   /// If it raised in a later call of the check, which call, so that a script can make it again.
   std::optional<Mismatch> failed_trial{};
+  bool raises_as_eager = false;  ///< Its problem is only that both sides raise.
 
   [[nodiscard]] const std::optional<Problem>& problem(Phase phase) const {
     return phase == Phase::backward && !forward_problem ? backward_problem : forward_problem;

@@ -155,6 +155,7 @@ class Experiments {
              false);
     }
     const BuildStatus& build = prepared.build;
+    if (inquiry_->when == When::mismatch && build.raises_as_eager) return;
     one.record.checked = build.least_checked();
     std::optional<Symptom> same;
     if (inquiry_->when == When::fails) same = same_failure(build, specimen.symptom);

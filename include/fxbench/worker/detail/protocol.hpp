@@ -99,7 +99,8 @@ FXBENCH_DETAIL_FIELDS(fxbench::detail::Mismatch, reason, group, index, limit, wi
 FXBENCH_DETAIL_FIELDS(fxbench::detail::Coverage, forward, backward, forward_accuracy,
                       backward_accuracy, deviations, forward_doubt, backward_doubt);
 FXBENCH_DETAIL_FIELDS(fxbench::detail::BuildStatus, forward_problem, backward_problem, has_backward,
-                      mismatch, checked, compile_time, replay, notes, failed_trial);
+                      mismatch, checked, compile_time, replay, notes, failed_trial,
+                      raises_as_eager);
 FXBENCH_DETAIL_FIELDS(fxbench::detail::Prepared, build, forward_bytes, backward_bytes, source,
                       spoilt, recheck_due);
 FXBENCH_DETAIL_FIELDS(fxbench::detail::Variant, source, base, context);
