@@ -164,9 +164,7 @@ def assert_as_eager(spec, engine, function, make):
 
 
 @pytest.mark.parametrize("case", CASES)
-def test_a_definition_computes_what_its_graph_does(spec, engine, case, request):
-    if case == "circular" and engine[0] is not torch_as_nvfuser:
-        request.applymarker(pytest.mark.xfail(reason="a fault of nvFuser: see docs/levels.md"))
+def test_a_definition_computes_what_its_graph_does(spec, engine, case):
     assert_as_eager(spec, engine, CASES[case], make_inputs)
 
 
