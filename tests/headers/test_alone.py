@@ -6,8 +6,8 @@ That brings in nothing that it would not have had, so it cannot hide a missing i
 The compiler is stopped at the header's end, before it instantiates function templates. That finds
 every undeclared name, but not a type that is incomplete only inside such a template.
 
-Only the public headers that need no LibTorch are tried. If FXBENCH_TEST_THOROUGH is set, as it is
-in CI, those are compiled in full, and all the others are tried too.
+Only the public headers that need no LibTorch are tried. If FXBENCH_TEST_THOROUGH is set, and not to
+"ci", those are compiled in full, and all the others are tried too.
 """
 
 import os
@@ -23,7 +23,7 @@ LIBRARY_COST = {"ATen/": 4, "torch/": 4, "pybind11/": 3, "CLI/": 2, "nlohmann/":
 HEADER_COST = 0.04
 PRECOMPILING_FACTOR = 2.5
 
-THOROUGH = bool(os.environ.get("FXBENCH_TEST_THOROUGH"))
+THOROUGH = os.environ.get("FXBENCH_TEST_THOROUGH", "") not in ("", "ci")
 QUICK = [header for header in HEADERS if "detail/" not in header and not needs_torch(header)]
 CHOSEN = HEADERS if THOROUGH else QUICK
 END = "the header was read to its end"

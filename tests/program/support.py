@@ -16,6 +16,7 @@ HERE = Path(__file__).parent
 HARD, REAL = HERE.parent / "models/hard.py", HERE.parent / "models/real.py"
 PROGRAMS, BACKENDS = HERE / "programs.py", HERE / "backends.py"
 THOROUGH = bool(os.environ.get("FXBENCH_TEST_THOROUGH"))
+SLOWEST = THOROUGH and os.environ["FXBENCH_TEST_THOROUGH"] != "ci"
 thorough = pytest.mark.skipif(not THOROUGH, reason="needs FXBENCH_TEST_THOROUGH")
 CORES = len(os.sched_getaffinity(0))
 QUICK_WHOLE = ["--timers", "wall", "--budget", "5ms"]

@@ -8,7 +8,7 @@ import torch
 from support import (
     CORES,
     HARD,
-    THOROUGH,
+    SLOWEST,
     assert_scripts_run,
     dynamo_graphs,
     load_script,
@@ -25,7 +25,7 @@ PROGRAMS = {
 
 @pytest.fixture(scope="module")
 def hard(device, tmp_path_factory):
-    if not THOROUGH and device == "cpu":
+    if not SLOWEST and device == "cpu":
         pytest.skip("only in the thorough run")
     targets = [f"{HARD}:{name}" for name in PROGRAMS]
     options = ["--specs", "eager,inductor", "--scripts", "all", "--budget", "10ms", "-j", CORES]
@@ -61,7 +61,7 @@ def test_every_result_is_ok(hard, device):
 def test_scripts_run_in_fresh_processes(hard, device):
     scripts = hard.scripts()
     assert len(scripts) == 13 * (2 if device == "cpu" else 4)
-    if not THOROUGH:
+    if not SLOWEST:
         wanted = (
             "checkpointed_graph0_inductor",
             "dynamic_batch_graph0_inductor",

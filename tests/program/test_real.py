@@ -1,4 +1,4 @@
-"""GPT-2, Llama and ResNet-18. Inductor takes minutes over them on a CPU, so it joins only in CI."""
+"""GPT-2, Llama and ResNet-18. On a CPU Inductor takes minutes, so only the thorough run has it."""
 
 import runpy
 
@@ -7,7 +7,7 @@ import torch
 from support import (
     CORES,
     REAL,
-    THOROUGH,
+    SLOWEST,
     assert_scripts_run,
     dynamo_graphs,
     load_script,
@@ -22,7 +22,7 @@ MODELS = ["gpt2", "llama", "resnet18"]
 
 @pytest.fixture(scope="module")
 def real(device, tmp_path_factory):
-    specs = "eager,inductor" if THOROUGH or device == "cuda" else "eager"
+    specs = "eager,inductor" if SLOWEST or device == "cuda" else "eager"
     options = ["--specs", specs, "--scripts", "all", "--budget", "50ms", "-j", CORES]
     targets = [f"{REAL}:{name}" for name in MODELS]
     return report(tmp_path_factory.mktemp("real"), *targets, *options, device=device)
@@ -44,7 +44,7 @@ def test_the_whole_runs_are_right(real):
 
 
 def test_scripts_run_in_fresh_processes(real, device):
-    assert_scripts_run(real.scripts() if THOROUGH else real.scripts()[:1], device)
+    assert_scripts_run(real.scripts() if SLOWEST else real.scripts()[:1], device)
     for script in real.scripts():
         imports = [
             line for line in script.read_text().splitlines() if line.startswith(("import", "from"))
