@@ -136,6 +136,34 @@ def test_overlapping_streams_count_once(save):
     assert by_name(analysis["copies"], "bytes_per_s") == {"Memcpy": 2e9}
 
 
+@pytest.mark.parametrize(
+    ("operator", "name", "communicates"),
+    [
+        ("symm_mem::multimem_all_reduce_", "k", True),
+        ("c10d::broadcast_", "k", True),
+        ("", "void (anonymous namespace)::multimem_one_shot_reduce_kernel<float, 16>()", True),
+        ("", "void (anonymous namespace)::two_shot_all_reduce_kernel_inplace<float>()", True),
+        ("", "c10d::symmetric_memory::barrier_kernel(unsigned int**, int)", True),
+        ("", "void vllm::cross_device_reduce_1stage<half, 8>(vllm::RankData*)", True),
+        ("", "void twoShotAllReduceKernel<half>()", True),
+        ("", "ncclDevKernel_SendRecv", True),
+        ("symm_mem::_async_input_mm", "k", False),
+        ("symm_mem::fused_all_gather_matmul", "k", False),
+        ("aten::scatter_reduce", "void at::native::_scatter_gather_elementwise_kernel<4>()", False),
+        ("", "triton_poi_fused_all_reduce_add_0", False),
+        ("", "smallGatherKernel", False),
+        ("", "void copy_kernel<c10d::AllReduce>()", False),
+    ],
+)
+def test_collectives_count_as_communication(save, operator, name, communicates):
+    events = [op(operator, [[8]])] * bool(operator) + [kernel(name)]
+    (device,) = analyze(save(document(*events)))["devices"]
+    assert (device["communication_us"], device["compute_us"]) == (
+        10 * communicates,
+        10 * (not communicates),
+    )
+
+
 def test_diff_as_csv_and_by_operator(trace, save):
     after = save(document(mm(), kernel("gemm2", 25)))
     rows = table("--diff", trace, "a", after, "b", "--group_by", "operator")

@@ -2,7 +2,7 @@
 
 import json
 
-from trace_tool import analyze, by_name, document, event, kernel, launch, mm, refusal, run
+from trace_tool import H100, analyze, by_name, document, event, kernel, launch, mm, refusal, run
 
 
 def combined(save, *traces):
@@ -48,6 +48,27 @@ def test_other_hosts_are_other_devices(save):
     path, trace = combined(save, step(10, host_name="a"), document(kernel(), label, host_name="b"))
     assert by_name(analyze(path)["kernels"], "device") == {"k10": 0, "k": 1}
     assert trace["traceEvents"][-1] == label | {"pid": 1, "args": {"labels": "GPU 1"}}
+
+
+def rank(number, device=0, **members):
+    trace = document(kernel(f"r{number}", device=device), host_name="h", **members)
+    return trace | {"distributedInfo": {"backend": "nccl", "rank": number, "pg": [{"rank": 9}]}}
+
+
+def test_ranks_that_each_see_one_gpu_get_one_each(save):
+    path, trace = combined(save, rank(0), rank(1), rank(2), rank(1), rank(0))
+    analysis = analyze(path)
+    assert by_name(analysis["kernels"], "device") == {"r0": 0, "r1": 1, "r2": 2}
+    assert by_name(analysis["kernels"], "count") == {"r0": 2, "r1": 2, "r2": 1}
+    assert trace["deviceProperties"] == [{"id": n, "name": H100} for n in range(3)]
+
+
+def test_ranks_that_see_every_gpu_keep_their_numbers(save):
+    listed = [{"id": n, "name": H100} for n in range(2)]
+    ranks = [rank(n, device=n, deviceProperties=listed) for n in (1, 0)]
+    path, trace = combined(save, *ranks)
+    assert by_name(analyze(path)["kernels"], "device") == {"r0": 0, "r1": 1}
+    assert trace["deviceProperties"] == listed
 
 
 def test_an_implied_device_survives(save):

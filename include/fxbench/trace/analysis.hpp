@@ -97,7 +97,7 @@ struct Device {
   std::chrono::nanoseconds idle{};           ///< Between its first and last activity.
   std::chrono::nanoseconds compute{};        ///< Running kernels other than for communication.
   std::chrono::nanoseconds copy{};           ///< Running copies and memsets.
-  std::chrono::nanoseconds communication{};  ///< Running NCCL, RCCL, MSCCL or NVSHMEM kernels.
+  std::chrono::nanoseconds communication{};  ///< Running the kernels of collectives.
 
   bool operator==(const Device&) const = default;
 };

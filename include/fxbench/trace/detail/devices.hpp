@@ -14,7 +14,6 @@
 
 #include <fxbench/core/text.hpp>
 #include <fxbench/trace/detail/document.hpp>
-#include <fxbench/trace/detail/scanner.hpp>
 #include <fxbench/trace/detail/values.hpp>
 #include <fxbench/trace/options.hpp>
 
@@ -35,22 +34,14 @@ inline ListedDevices listed_devices(const Document& document) {
   for (const std::string_view entry : elements(document.member("deviceProperties"))) {
     std::int64_t id = position++;
     if (!entry.starts_with('{')) continue;
-    const std::string text = std::string(entry) + std::string(padding, '\0');
-    Scanner scanner(text.data() + entry.size());
     ListedDevice device;
-    for (const char* p = text.data(); *p == '{' || *p == ',';) {
-      std::string_view key;
-      const char* start = scanner.key(skip_space(p + 1), key);
-      p = start == nullptr ? nullptr : scanner.value(start, 0);
-      if (p == nullptr) break;
-      const std::string_view value = between(start, p);
+    for (const auto& [key, value] : members_of(entry)) {
       const std::string name = decoded(key);
       if (name == "id") id = to_integer(value).value_or(id);
       if (name == "name" && value != "null") device.name = decoded(value);
       if (name == "totalGlobalMem") device.memory_bytes = to_double(value).value_or(0);
       if (name == "numSms") device.processors = to_integer(value).value_or(0);
-      if (name != "id") device.members.push_back({std::string(key), std::string(value)});
-      p = skip_space(p);
+      if (name != "id") device.members.push_back({key, value});
     }
     devices.emplace(id, device);
   }

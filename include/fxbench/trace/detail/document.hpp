@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include <fxbench/trace/detail/scanner.hpp>
 #include <fxbench/trace/detail/values.hpp>
 
 namespace fxbench::trace::detail {
@@ -16,11 +17,28 @@ inline std::string counted(std::uint64_t count, const std::string& noun) {
   return std::to_string(count) + ' ' + noun + (count == 1 ? "" : "s");
 }
 
-/// A top-level key and its value, both as written.
+/// A key and its value, both as written.
 struct Member {
   std::string key;
   std::string value;
 };
+
+/// Those of an object as written, up to the first damage. Any other value has none.
+inline std::vector<Member> members_of(std::string_view object) {
+  std::vector<Member> members;
+  if (!object.starts_with('{')) return members;
+  const std::string text = std::string(object) + std::string(padding, '\0');
+  Scanner scanner(text.data() + object.size());
+  for (const char* p = text.data(); *p == '{' || *p == ',';) {
+    std::string_view key;
+    const char* start = scanner.key(skip_space(p + 1), key);
+    p = start == nullptr ? nullptr : scanner.value(start, 0);
+    if (p == nullptr) break;
+    members.push_back({std::string(key), std::string(between(start, p))});
+    p = skip_space(p);
+  }
+  return members;
+}
 
 /// Replaces a range of the uncompressed file.
 struct Edit {

@@ -54,6 +54,8 @@ struct Part {
   Document document;
   ListedDevices listed;
   std::set<std::int64_t> devices;
+  std::set<std::int64_t> busy_devices;  ///< Those of `devices` that ran something.
+  std::optional<std::int64_t> rank;
   std::map<std::string, std::set<std::string>> host_threads;  ///< By process.
   Extent ids, times, pids;
   std::int64_t base_time = 0;
@@ -70,8 +72,12 @@ struct Part {
     while (const Event* event = reader.next()) survey(*event, unstated);
     document = reader.finish();
     listed = listed_devices(document);
+    for (const auto& pid : unstated) busy_devices.insert(implied_device(pid, listed));
+    devices = busy_devices;
     for (const auto& [id, device] : listed) devices.insert(id);
-    for (const auto& pid : unstated) devices.insert(implied_device(pid, listed));
+    for (const Member& member : members_of(document.member("distributedInfo"))) {
+      if (decoded(member.key) == "rank") rank = to_integer(member.value);
+    }
     const std::string_view base = document.member("baseTimeNanoseconds");
     if (!base.empty() && base != "null" && !to_integer(base)) {
       throw InputError(path.string() + ": its baseTimeNanoseconds is not a whole number");
@@ -91,7 +97,7 @@ struct Part {
     const Category kind = category(event[Key::cat]);
     if (on_device(kind)) {
       const auto device = to_integer(event[Key::device]);
-      if (device) devices.insert(*device);
+      if (device) busy_devices.insert(*device);
       if (!device) unstated.insert(pid);
     } else if (kind != Category::other) {
       host_threads[Threads::plain(event[Key::pid])].insert(Threads::plain(event[Key::tid]));
@@ -127,21 +133,27 @@ struct MergePlan {
     }
   }
 
-  /// The same id and name on the same host are one device. Others that clash get a new id.
+  /// The same id and name on the same host are one device, unless two ranks work on it: a launcher
+  /// may show each rank its own GPU as number 0. Others that clash get a new id.
   void merge_devices() {
     std::int64_t next = 0;
     for (const Part& part : parts) {
       if (!part.devices.empty()) next = std::max(next, *part.devices.rbegin() + 1);
     }
-    std::map<std::tuple<std::int64_t, std::string, std::string>, std::int64_t> ids;
+    using Label = std::tuple<std::int64_t, std::string, std::string>;
+    std::map<Label, std::int64_t> first_ranks;
+    std::map<std::pair<Label, std::optional<std::int64_t>>, std::int64_t> ids;
     std::set<std::int64_t> taken;
     for (Part& part : parts) {
       const std::string host = decoded(part.document.member("host_name"));
       for (const std::int64_t id : part.devices) {
         const auto entry = part.listed.find(id);
         const bool is_listed = entry != part.listed.end();
+        const Label label{id, is_listed ? entry->second.name : "", host};
+        const bool is_own = part.rank && part.busy_devices.contains(id) &&
+                            first_ranks.try_emplace(label, *part.rank).first->second != *part.rank;
         const auto [merged, is_new] =
-            ids.try_emplace({id, is_listed ? entry->second.name : "", host}, id);
+            ids.try_emplace({label, is_own ? part.rank : std::nullopt}, id);
         if (is_new && !taken.insert(id).second) merged->second = next++;
         if (merged->second != id) part.new_devices[id] = merged->second;
         if (is_listed) listed.emplace(merged->second, entry->second);

@@ -2,26 +2,18 @@
 #pragma once
 
 #include <algorithm>
-#include <array>
 #include <chrono>
 #include <cstdint>
 #include <map>
 #include <optional>
-#include <string>
 #include <vector>
 
 #include <fxbench/trace/analysis.hpp>
+#include <fxbench/trace/detail/communication.hpp>
 #include <fxbench/trace/detail/link.hpp>
 #include <fxbench/trace/detail/records.hpp>
-#include <fxbench/trace/detail/values.hpp>
 
 namespace fxbench::trace::detail {
-
-inline bool is_communication(const std::string& kernel) {
-  const std::string name = lower_case(kernel.substr(0, kernel.find_first_of("<(")));
-  return std::ranges::any_of(std::array{"nccl", "rccl", "msccl", "nvshmem"},
-                             [&](const char* library) { return contains(name, library); });
-}
 
 /// The union of intervals that arrive in order of their starts.
 struct Coverage {
@@ -48,16 +40,23 @@ inline void measure_timelines(Records& records, std::vector<Device>& devices) {
     Coverage all, compute, copy, communication;
   };
   std::map<std::int64_t, Timeline> timelines;
-  std::vector<std::optional<bool>> communicates(records.names.size());
+  using ByName = std::vector<std::optional<bool>>;
+  ByName kernels(records.names.size());
+  ByName operators(records.names.size());
+  const auto ask = [&](ByName& answers, Index name, const auto& question) {
+    if (!answers[name]) answers[name] = question(records.names[name]);
+    return *answers[name];
+  };
   sort_if_needed(records.activities,
                  [](const Activity& a, const Activity& b) { return a.start < b.start; });
   for (const Activity& activity : records.activities) {
     if (activity.timing == Timing::bad_duration) continue;
-    std::optional<bool>& sends = communicates[activity.name];
-    if (!sends) sends = is_communication(records.names[activity.name]);
+    const bool sends =
+        ask(kernels, activity.name, is_communication_kernel) ||
+        (activity.op != none && ask(operators, records.work_of(activity.op).name, is_collective));
     Timeline& line = timelines[records.device_ids[activity.device]];
     line.all.add(activity);
-    (!activity.is_kernel ? line.copy : *sends ? line.communication : line.compute).add(activity);
+    (!activity.is_kernel ? line.copy : sends ? line.communication : line.compute).add(activity);
   }
   for (Device& device : devices) {
     const Timeline& line = timelines[device.id];
