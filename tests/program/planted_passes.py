@@ -81,6 +81,15 @@ def corrupts():
     return with_pass("post_grad_custom_post_pass", corrupting_pass)
 
 
+def corrupts_unseen():
+    def f(x):
+        y = torch.tanh(x)
+        torch._dynamo.graph_break()
+        return x + y.dim()
+
+    return with_pass("post_grad_custom_post_pass", corrupting_pass, lambda: (f, (torch.randn(9),)))
+
+
 def slows():
     return with_pass("post_grad_custom_pre_pass", slowing_pass)
 

@@ -68,6 +68,8 @@ struct CureTrial {
   Checked checked = Checked::no;
   std::string timer{};
   std::vector<CureTime> times{};
+  /// The whole run shows no such fault without the cure either, so the cure only does it no harm.
+  bool hides_fault = false;
 
   bool operator==(const CureTrial&) const = default;
 };

@@ -212,9 +212,10 @@ class Experiments {
       const bool level = verdict(1) == Verdict::same || verdict(1) == Verdict::slower;
       const bool most = time - baseline - specimen.overhead <
                         inquiry_->options.keep * (before - baseline - specimen.overhead);
+      if (verdict(2) == Verdict::slower && (level || most)) return;
       // A whole run may hide a graph's loss, and then the change must only do no harm.
-      const bool hidden = specimen.may_hide && level && verdict(2) != Verdict::faster;
-      if (hidden || (verdict(2) == Verdict::slower && (level || most))) return;
+      one.record.hides_fault = specimen.may_hide && level && verdict(2) != Verdict::faster;
+      if (one.record.hides_fault) return;
       one.record.reason =
           "it takes " + format_time(time) + ", against " + format_time(before) + " before";
     }

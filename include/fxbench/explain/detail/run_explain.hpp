@@ -56,6 +56,11 @@ FXBENCH_LAZY void find_and_try(Explanation& found, Experiments& experiments, con
     for (const Specimen& whole : wholes) {
       Experiment one{"that on " + whole.name(), *cure};
       experiments.run(whole, {&one}, Experiments::Depth::cure);
+      if (one.record.cured && whole.may_hide && inquiry.when != When::slower) {
+        Experiment control{whole.name() + " unchanged", {.base = inquiry.spec.name}};
+        experiments.run(whole, {&control}, Experiments::Depth::fault);
+        one.record.hides_fault = control.showing == Showing::gone;
+      }
       found.trials.push_back(one.record);
     }
     found.verified = std::all_of(found.trials.begin(), found.trials.end(),

@@ -65,7 +65,9 @@ FXBENCH_LAZY std::vector<Statement> statements_of(const Reduction& reduction) {
 FXBENCH_LAZY std::string trial_words(const CureTrial& trial) {
   std::string text =
       trial.whole_run ? "On the whole run of " + trial.subject : "On all of " + trial.subject;
-  text += trial.cured ? ": no fault" : ": not cured: " + trial.reason;
+  text += !trial.cured        ? ": not cured: " + trial.reason
+          : trial.hides_fault ? ": the fault does not show here, with the change or without"
+                              : ": no fault";
   if (trial.status == Status::ok)
     text += trial.checked == Checked::no
                 ? "; not checked"
