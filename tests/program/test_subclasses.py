@@ -1,5 +1,6 @@
 """Graphs whose inputs are tensor subclasses: a user's own, jagged tensors and torchao's."""
 
+import json
 import shutil
 
 import pytest
@@ -8,6 +9,7 @@ from support import (
     HERE,
     QUICK,
     QUICK_WHOLE,
+    SLOWEST,
     THOROUGH,
     assert_scripts_run,
     fxbench,
@@ -92,6 +94,28 @@ def test_thunder_skips_them(folder, tmp_path):
     done = report(tmp_path, folder / "g/graph0.json", "--specs", "eager,thunder", *QUICK)
     row = done.rows(spec="thunder")[0]
     assert row["status"] == "skipped" and "no tensor subclass" in row["reason"]
+
+
+@pytest.mark.skipif(not SLOWEST, reason="needs the whole thorough run")
+def test_aoti_takes_a_quantised_weight_and_no_other_subclass(folder, tmp_path):
+    graphs = folder / "g/graph0.json", folder / "g/graph4.json"
+    done = report(tmp_path, *graphs, "--specs", "eager,aoti", *QUICK)
+    own, quantised = done.rows(spec="aoti", phase="forward")
+    assert own["status"] == "skipped" and "only as a weight" in own["reason"]
+    assert (quantised["status"], quantised["checked"]) == ("ok", "fully"), quantised
+
+
+@thorough
+def test_what_a_subclass_holds_and_cannot_be_kept_is_named(tmp_path):
+    classes = (HERE / "subclass_script.py").read_text().partition("def own_subclass")[0]
+    (tmp_path / "tagged.py").write_text(
+        classes + "import enum\nMode = enum.Enum('Mode', 'fast')\n"
+        "torch.compile(lambda x: x.sin())(Tagged(torch.randn(4), Mode.fast))\n"
+    )
+    fxbench("capture", "-o", tmp_path / "g", "--", tmp_path / "tagged.py")
+    reason = json.loads((tmp_path / "g/graph0.json").read_text())["unsupported"]
+    assert reason.startswith("the input l_x_ cannot be rebuilt: it holds a Mode, which")
+    assert reason.endswith("move it to a module")
 
 
 @thorough

@@ -36,7 +36,7 @@ class InputList:
         if is_wrapper(value):
             real = real_parts(value)
             if value.requires_grad and not real:
-                raise Unsupported(f"a {type(value).__name__} with a gradient but no real numbers")
+                raise Unsupported("no real numbers, and yet requires a gradient")
             trained = real[0] if value.requires_grad else None
             wrapper = self.wrapper((name,), value, example, role_of(value, static), trained)
             self.append(name, (name,), value=wrapper)

@@ -1,6 +1,7 @@
 R"""(Spells the functions and constants of a graph."""
 
 import enum
+import functools
 import hashlib
 import importlib
 import math
@@ -50,6 +51,7 @@ class Names:
         self.imports: dict[str, dict[str, Any]] = {}
         self.communicates = False
         self.kept: dict[int, tuple[Any, str]] = {}
+        self.registering_module = functools.cache(registering_module)  # It reads every module.
 
     def require(self, name: str) -> None:
         module = sys.modules[name]
@@ -86,7 +88,7 @@ class Names:
             self.require(custom._init_fn.__module__)
         elif namespace in sys.modules:
             self.require(namespace)
-        elif module := registering_module(f"{namespace}::{base}"):
+        elif module := self.registering_module(f"{namespace}::{base}"):
             if is_script(module):
                 raise Unsupported(
                     f"the operator {namespace}::{base}, which the script itself defines without"

@@ -5,6 +5,7 @@ from typing import Any
 
 import torch
 
+from ...graph.detail.wrappers import is_wrapper
 from .describe_basics import NO_SOURCE, Unsupported, dtype_name, identifier
 from .describe_graph import describe_nodes, example_of
 from .describe_inputs import InputList
@@ -75,7 +76,8 @@ class Recording:
             try:
                 self.inputs.add(name, value, example_of(node), bool(static))
             except Unsupported as error:
-                self.graph["unsupported"] = f"the input {name} is {error}, and cannot be rebuilt"
+                how = "holds" if is_wrapper(value) else "is"
+                self.graph["unsupported"] = f"the input {name} cannot be rebuilt: it {how} {error}"
                 del self.inputs.inputs[count:]
                 self.inputs.indices.clear()
                 self.inputs.append(name, (name,))

@@ -7,6 +7,7 @@ import torch
 from torch.fx.experimental.symbolic_shapes import is_nested_int
 
 from ...graph.detail.state import is_differentiable
+from ...graph.detail.unpickle import member_named
 from .describe_basics import Unsupported
 
 
@@ -70,9 +71,7 @@ def replayable(
         if is_stream_work(node) and not all(map(is_stream_work, node.users)):
             raise Unsupported("a stream or an event as a value, or a wait for one on the host")
         if node.op == "get_attr":
-            value = module
-            for part in node.target.split("."):
-                value = getattr(value, part)
+            value = member_named(module, node.target)
             if isinstance(value, torch.Tensor):
                 held[node.name] = value
     kinds = is_float_argument, is_stream_work, is_dead_end, is_ragged_size
