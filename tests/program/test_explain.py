@@ -48,7 +48,7 @@ def test_a_planted_pass_is_named(tmp_path, name, when, cause):
     assert (found["stage"], found["cause"]) == ("inductor", f"your pass {cause}")
     assert found["verified"] and found["compilations"] <= 30
     assert [(t["whole_run"], t["cured"]) for t in found["trials"]] == [(False, True), (True, True)]
-    assert not any(trial["hides_fault"] for trial in found["trials"])
+    assert not any(trial.get("hides_fault") for trial in found["trials"])
     assert [op["name"] for op in found["minimized"]["operators"]] == ["tanh"]
     assert found["workaround"] in text and "There is no short script" in text
     if when == "mismatch":
@@ -87,7 +87,7 @@ def test_a_real_bug_is_explained(tmp_path, name, when, stage, cause):
 @thorough
 def test_a_whole_run_that_never_had_the_fault_is_not_called_cured(tmp_path):
     found, text = explain(tmp_path, f"{PASSES}:corrupts_unseen", "mismatch", "--keep-sizes")
-    assert found["verified"] and [t["hides_fault"] for t in found["trials"]] == [False, True]
+    assert found["verified"] and [t.get("hides_fault") for t in found["trials"]] == [None, True]
     assert "corrupts_unseen: the fault does not show here, with the change or without" in text
     small = json.loads((tmp_path / "graph0_min.json").read_text())
     assert [each["tensor"]["size"] for each in small["inputs"]] == [[9]]
