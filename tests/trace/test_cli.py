@@ -151,6 +151,8 @@ def test_overlapping_streams_count_once(save):
         ("symm_mem::fused_all_gather_matmul", "k", False),
         ("aten::scatter_reduce", "void at::native::_scatter_gather_elementwise_kernel<4>()", False),
         ("", "triton_poi_fused_all_reduce_add_0", False),
+        ("symm_mem::fused_all_gather_matmul", "_all_gather_matmul_kernel", False),
+        ("aten::mm", "gemm_reduce_scatter_kernel", False),
         ("", "smallGatherKernel", False),
         ("", "void copy_kernel<c10d::AllReduce>()", False),
     ],

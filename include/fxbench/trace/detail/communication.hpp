@@ -45,6 +45,7 @@ inline bool is_communication_kernel(const std::string& kernel) {
                              "_cross_device_reduce",
                              "_symmetric_memory_"};
   const std::string words = kernel_words(kernel);
+  if (contains(words, "gemm") || contains(words, "matmul")) return false;
   return std::ranges::any_of(signs, [&](const char* sign) { return contains(words, sign); });
 }
 
