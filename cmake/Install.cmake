@@ -18,9 +18,13 @@ install(FILES "${PROJECT_BINARY_DIR}/fxbenchConfigVersion.cmake" cmake/fxbenchCo
               cmake/probe_torch.py
         DESTINATION "${package_dir}")
 
+set(program_dir "${CMAKE_INSTALL_BINDIR}")
+if(FXBENCH_BUILD_WHEEL)
+  set(program_dir "${SKBUILD_SCRIPTS_DIR}")
+endif()
 foreach(program fxbench_program fxbench-trace)
   if(TARGET ${program})
-    install(TARGETS ${program})
+    install(TARGETS ${program} DESTINATION "${program_dir}")
   endif()
 endforeach()
 

@@ -12,6 +12,9 @@ function(_fxbench_import name)
   list(REMOVE_DUPLICATES arg_INCLUDES)
   list(REMOVE_DUPLICATES arg_RPATH)
   list(REMOVE_ITEM arg_RPATH ${CMAKE_CXX_IMPLICIT_LINK_DIRECTORIES} "")
+  if(FXBENCH_BUILD_WHEEL)
+    set(arg_RPATH "") # The package imports torch first, which loads them all.
+  endif()
   # As a link option the path outlives `cmake --install`, which strips the one that CMake adds.
   foreach(folder IN LISTS arg_RPATH)
     list(APPEND arg_OPTIONS "LINKER:-rpath,${folder}")

@@ -56,17 +56,26 @@ endfunction()
 # Defines fxbench::detail_torch from the torch_<fact> variables.
 function(_fxbench_import_torch)
   set(Python_EXECUTABLE "${torch_python}")
-  find_package(Python QUIET COMPONENTS Interpreter Development.Embed)
-  if(NOT Python_Development.Embed_FOUND)
-    set(problem "${problem}fxbench needs Python.h and libpython for ${torch_python}: install python3-dev.\n"
+  set(lib "${torch_root}/lib")
+  set(definitions "_GLIBCXX_USE_CXX11_ABI=${torch_cxx11_abi}")
+  set(libraries "${lib}/libtorch_cpu.so" "${lib}/libc10.so")
+  if(FXBENCH_BUILD_WHEEL) # It joins whichever Python imports it.
+    set(part Development.Module)
+    set(files "Python.h")
+    list(APPEND libraries Python::Module)
+  else()
+    set(part Development.Embed)
+    set(files "Python.h and libpython")
+    list(APPEND libraries Python::Python)
+    list(APPEND definitions "FXBENCH_PYTHON_EXECUTABLE=\"${torch_python}\"")
+  endif()
+  find_package(Python QUIET COMPONENTS Interpreter ${part})
+  if(NOT Python_${part}_FOUND)
+    set(problem "${problem}fxbench needs ${files} for ${torch_python}: install python3-dev.\n"
         PARENT_SCOPE)
     return()
   endif()
 
-  set(lib "${torch_root}/lib")
-  set(definitions "_GLIBCXX_USE_CXX11_ABI=${torch_cxx11_abi}"
-                  "FXBENCH_PYTHON_EXECUTABLE=\"${torch_python}\"")
-  set(libraries "${lib}/libtorch_cpu.so" "${lib}/libc10.so" Python::Python)
   if(FXBENCH_HAS_CUDA AND torch_cuda_version AND EXISTS "${lib}/libtorch_cuda.so")
     list(APPEND definitions FXBENCH_TORCH_HAS_CUDA=1)
     # The CUDA backend registers itself when it is loaded, so keep it though no symbol is used.
@@ -88,6 +97,7 @@ function(_fxbench_import_torch)
     OPTIONS ${options}
     RPATH "${lib}" ${Python_LIBRARY_DIRS})
   set(FXBENCH_PYTHON "${torch_python}" CACHE INTERNAL "The Python that fxbench::fxbench embeds")
+  set(FXBENCH_TORCH_VERSION "${torch_version}" CACHE INTERNAL "That of the torch that it links")
   if(NOT fxbench_FIND_QUIETLY)
     message(STATUS "fxbench: torch ${torch_version} from ${torch_python}")
   endif()

@@ -47,18 +47,18 @@ lint() {
     for file in "$@"; do files+=("$(realpath -e --relative-to="$root" "$file")"); done
   else
     whole=yes
-    mapfile -d '' files < <(cd "$root" && find include examples bench tests cmake -type f -print0 | sort -z)
+    mapfile -d '' files < <(cd "$root" && find include bindings examples bench tests cmake -type f -print0 | sort -z)
   fi
   cd "$root" || exit
 
   for file in "${files[@]}"; do
-    case $file in *.hpp | *.cpp | *.cu) cpp+=("$file") ;; *.py) scripts+=("$file") ;; esac
+    case $file in *.hpp | *.cpp | *.cu) cpp+=("$file") ;; *.py | *.pyi) scripts+=("$file") ;; esac
     case $file in
       tests/compile_fail/* | tests/*.py) ;;
       *.cpp) units+=("$file") ;;
       include/*.hpp) library=yes ;;
       *.hpp) [[ -n $whole ]] || units+=("$file") ;;
-      *.py) typed+=("$file") ;;
+      *.py | *.pyi) typed+=("$file") ;;
     esac
   done
 

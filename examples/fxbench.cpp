@@ -1,11 +1,4 @@
-// The fxbench program.
+// The fxbench program. own_program.cpp shows how to make one with other specs and timers.
 #include <fxbench/cli.hpp>
 
-int main(int argc, char** argv) {
-  using namespace fxbench;
-  using AllSpecs = Specs<EagerSpec, InductorSpec, TorchCompileSpec, ThunderSpec, NvFuserSpec,
-                         CudaGraphSpec, AotInductorSpec>;
-  using AllTimers = Timers<WallTimer, CuptiKernelTimer, CudaEventTimer, TorchProfilerTimer,
-                           CuptiBusyTimer, CuptiSpanTimer>;
-  return fxbench::main<AllSpecs, AllTimers>(argc, argv, {{"eager", "inductor"}, {"wall", "cupti"}});
-}
+int main(int argc, char** argv) { return fxbench::detail::built_in_main(argc, argv); }

@@ -22,13 +22,18 @@ target_compile_definitions(fxbench_doctest_main PUBLIC DOCTEST_CONFIG_SUPER_FAST
 # Adds <name>, and <name>.gpu if one of the SOURCES matches GPU_PATTERN. The sources are read when
 # CTest starts, so that a first GPU case needs no new configure run.
 function(_fxbench_add_tests name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "GPU_PATTERN"
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "GPU_PATTERN;FIXTURE"
                         "COMMAND;CPU_ARGUMENTS;GPU_ARGUMENTS;SOURCES;ENVIRONMENT")
   set(command env "FXBENCH=${PROJECT_BINARY_DIR}/bin/fxbench"
               "FXBENCH_TRACE=${PROJECT_BINARY_DIR}/bin/fxbench-trace" ${fxbench_test_environment}
               ${arg_ENVIRONMENT} ${arg_COMMAND})
   add_test(NAME ${name} COMMAND ${command} ${arg_CPU_ARGUMENTS})
-  set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77)
+  set(properties "SKIP_RETURN_CODE;77")
+  if(arg_FIXTURE)
+    list(APPEND properties FIXTURES_REQUIRED ${arg_FIXTURE})
+  endif()
+  set_tests_properties(${name} PROPERTIES ${properties})
+  list(JOIN properties " " properties)
 
   set(script "${CMAKE_CURRENT_BINARY_DIR}/${name}.gpu.cmake")
   list(JOIN arg_SOURCES "]=] [=[" sources)
@@ -39,7 +44,7 @@ foreach(source [=[${sources}]=])
   file(STRINGS \"\${source}\" found REGEX [=[${arg_GPU_PATTERN}]=])
   if(found)
     add_test(${name}.gpu [=[${command}]=])
-    set_tests_properties(${name}.gpu PROPERTIES LABELS gpu SKIP_RETURN_CODE 77 RESOURCE_LOCK gpu)
+    set_tests_properties(${name}.gpu PROPERTIES LABELS gpu RESOURCE_LOCK gpu ${properties})
     break()
   endif()
 endforeach()
@@ -71,12 +76,12 @@ function(fxbench_add_doctest target)
     SOURCES ${sources} ${ARGN})
 endfunction()
 
-# fxbench_add_pytest(<file> [NAME <name>] [ENVIRONMENT <name>=<value>...])
+# fxbench_add_pytest(<file> [NAME <name>] [FIXTURE <name>] [ENVIRONMENT <name>=<value>...])
 #
 # tests/trace/test_cli.py is named trace.test_cli. Its tests marked `gpu` are trace.test_cli.gpu.
 # So are the GPU cases of tests that take the fixture `device`.
 function(fxbench_add_pytest file)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "NAME" "ENVIRONMENT")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "NAME;FIXTURE" "ENVIRONMENT")
   cmake_path(ABSOLUTE_PATH file NORMALIZE)
   if(NOT arg_NAME)
     cmake_path(GET file STEM stem)
@@ -89,6 +94,7 @@ function(fxbench_add_pytest file)
     CPU_ARGUMENTS -m "not gpu"
     GPU_ARGUMENTS -m gpu
     GPU_PATTERN "mark\\.gpu|^def test_.*[( ]device[,)]"
+    FIXTURE "${arg_FIXTURE}"
     SOURCES "${file}"
     ENVIRONMENT ${arg_ENVIRONMENT})
 endfunction()
@@ -102,7 +108,7 @@ set(compile_commands "FXBENCH_COMPILE_COMMANDS=${CMAKE_CURRENT_BINARY_DIR}")
 
 set(folders core timer trace report run headers compile_fail consumer docs)
 if(FXBENCH_WITH_TORCH)
-  list(APPEND folders library program release)
+  list(APPEND folders library program release bindings)
 endif()
 foreach(folder IN LISTS folders)
   add_subdirectory(${folder})

@@ -90,4 +90,18 @@ int main(int argc, const char* const* argv, const Defaults& defaults = {}) {
                                   argv);
 }
 
+namespace detail {
+
+using BuiltInTimers = Timers<WallTimer, CuptiKernelTimer, CudaEventTimer, TorchProfilerTimer,
+                             CuptiBusyTimer, CuptiSpanTimer>;
+
+/// The fxbench program, which the Python package has too.
+template <class TimerList = BuiltInTimers>
+int built_in_main(int argc, const char* const* argv) {
+  using SpecList = Specs<EagerSpec, InductorSpec, TorchCompileSpec, ThunderSpec, NvFuserSpec,
+                         CudaGraphSpec, AotInductorSpec>;
+  return fxbench::main<SpecList, TimerList>(argc, argv, {{"eager", "inductor"}, {"wall", "cupti"}});
+}
+
+}  // namespace detail
 }  // namespace fxbench

@@ -112,6 +112,12 @@ class OutputLog {
   Descriptor file_;
 };
 
+/// What starts this program again, where its executable alone does not, as for a Python module.
+inline std::vector<std::string>& own_command() {
+  static std::vector<std::string> command;
+  return command;
+}
+
 /// It may be used from several threads. The server leads a process group, so Ctrl-C reaches only
 /// us.
 class ForkServer {
@@ -127,6 +133,7 @@ class ForkServer {
     spawn.give_nothing(STDIN_FILENO);
     spawn.lead_group();
     spawn.set_variable(worker_variable, key);
+    if (command.empty()) command = own_command();
     const std::string program = command.empty() ? "/proc/self/exe" : command[0];
     if (command.empty()) command = {"fxbench-worker"};
     pid_ = spawn.start(program, command, "the worker command " + program);

@@ -1,0 +1,29 @@
+"""Says whether compiling a PyTorch model makes it faster and keeps it right, and why.
+
+`report` checks and times a model under several compilers. `measure`, `compare` and `profile` time
+any callable. All times are in seconds.
+"""
+
+from ._installed import cmake_dir, include_dir  # isort: skip  (It must come before the engine.)
+from ._engine import Skipped
+from ._engine import version as __version__
+from ._report import Report
+from ._run import Interrupted, report
+from ._timing import Comparison, Kernel, Measurement, Profile, compare, measure, profile
+
+__all__ = [
+    "Comparison",
+    "Interrupted",
+    "Kernel",
+    "Measurement",
+    "Profile",
+    "Report",
+    "Skipped",
+    "__version__",
+    "cmake_dir",
+    "compare",
+    "include_dir",
+    "measure",
+    "profile",
+    "report",
+]

@@ -1,0 +1,173 @@
+"""Runs `fxbench report` in a process of its own."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import subprocess
+import sys
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal, TypedDict
+
+from ._installed import command_for
+from ._report import Report
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+_GATE_FAILED, _BAD_INPUT = 1, 2
+_COMPLAINT = "fxbench: "
+_SWITCHES = (
+    *("check", "whole", "grad", "run_once", "pytest", "save_inputs", "overwrite", "resume"),
+    *("explain", "minimize"),
+)
+
+
+class Options(TypedDict, total=False):
+    """The command's flags. A time is a number of seconds, or a text such as "5ms"."""
+
+    specs: Sequence[str]
+    timers: Sequence[str]
+    level: Literal["graph", "segment", "module", "fusion"]
+    sizes: Literal["typical", "first", "all"]
+    rtol: float
+    atol: float | str
+    memory_rtol: float
+    memory_atol: int | str
+    cache: Literal["warm", "cold"]
+    budget: float | str
+    check: bool
+    check_rtol: float
+    check_atol: float
+    whole: bool
+    scripts: Literal["flagged", "all"]
+    run_once: bool
+    pytest: bool
+    minimize: bool | int
+    explain: bool | int
+    minimize_budget: float | str
+    fail_on: Sequence[str]
+    timeout: float | str
+    jobs: int
+    shard: str
+    device: str
+    grad: bool
+    save_inputs: bool
+    overwrite: bool
+    resume: bool
+
+
+class Interrupted(KeyboardInterrupt):
+    """Ctrl-C ended a report. `report` has what was finished, if anything was saved."""
+
+    report: Report | None = None
+
+
+def _flag(name: str, value: object) -> list[str]:
+    if name not in Options.__annotations__:
+        raise TypeError(f"report() has no option {name!r}")
+    flag = "--" + name.replace("_", "-")
+    if isinstance(value, bool) and name in _SWITCHES:
+        if value:
+            return [] if name in ("check", "whole") else [flag]
+        return [f"--no-{name}"] if name in ("check", "whole", "grad") else []
+    if value is None or (name == "fail_on" and not value):
+        return []
+    if isinstance(value, bool) or (name in _SWITCHES and name not in ("explain", "minimize")):
+        raise TypeError(f"{name} cannot be {value!r}")
+    text = ",".join(value) if isinstance(value, list | tuple) else str(value)
+    if not text:
+        raise ValueError(f"{name} is empty")
+    return [f"{flag}={text}"]
+
+
+def _run(arguments: list[str], quiet: bool) -> tuple[int, str]:
+    """Its exit status and its complaints."""
+    complaints: list[str] = []
+    # The end of its input stops it. It must not get Ctrl-C as well, so it has a session of its own.
+    with subprocess.Popen(
+        [*command_for("main_while_input_lasts"), *arguments],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.PIPE,
+        errors="replace",
+        start_new_session=True,
+    ) as process:
+        try:
+            for line in process.stderr or ():
+                if line.startswith(_COMPLAINT):
+                    complaints.append(line.removeprefix(_COMPLAINT).strip())
+                if not quiet:
+                    sys.stderr.write(line)
+            return process.wait(), "; ".join(complaints)
+        except BaseException:
+            try:
+                process.communicate()
+            finally:
+                process.kill()
+            raise
+
+
+def _last_written(folder: Path) -> tuple[int, int] | None:
+    """Tells this run's report from one that was there before."""
+    try:
+        found = (folder / "report.json").stat()
+    except OSError:
+        return None
+    return found.st_ino, found.st_mtime_ns
+
+
+def report(
+    *targets: str | os.PathLike[str],
+    output: str | os.PathLike[str] | None = None,
+    quiet: bool = False,
+    **options: Unpack[Options],
+) -> Report:
+    """Checks and times each target, such as "model.py:build", and its graphs under each spec.
+
+    It takes the targets and options of `fxbench report`. Nothing runs in this process, so the
+    session's settings do not apply, and a crash cannot reach it. `output` is the folder for the
+    page and the scripts, by default a new temporary one.
+
+    Raises `ValueError` for bad input, `AssertionError` if a gate of `fail_on` fails, and
+    `Interrupted`, which is a `KeyboardInterrupt`, for Ctrl-C.
+    """
+    if not targets or not all(isinstance(target, str | os.PathLike) for target in targets):
+        raise TypeError(
+            'report() takes targets by name, such as "model.py:build" for a function that'
+            " returns (model, args)"
+        )
+    flags = [flag for name, value in options.items() for flag in _flag(name, value)]
+    folder = Path(tempfile.mkdtemp(prefix="fxbench-report-") if output is None else output)
+    names = [os.fspath(target) for target in targets]
+    before = _last_written(folder)
+
+    def written() -> Report | None:
+        return None if _last_written(folder) in (before, None) else Report.load(folder)
+
+    try:
+        status, complaints = _run(["report", f"--output={folder}", *flags, "--", *names], quiet)
+    except KeyboardInterrupt:
+        kept = written()
+        words = f"what was finished is in {folder}" if kept else "nothing was measured"
+        interrupted = Interrupted(words)
+        interrupted.report = kept
+        raise interrupted from None
+    finally:
+        if output is None:
+            with contextlib.suppress(OSError):
+                folder.rmdir()  # Only if it is empty.
+    if status == 0:
+        return Report.load(folder)
+    if (done := written()) and done.complete:
+        # One target of several that fails is bad input to the command, whatever the gates say.
+        lost = status == _BAD_INPUT and any(t["status"] == "failed" for t in done.rows("targets"))
+        if status == _GATE_FAILED or (lost and options.get("fail_on")):
+            raise AssertionError(f"{complaints}\n\n{done}\nSee {folder}.")
+        if lost:
+            return done
+    if status == _BAD_INPUT:
+        raise ValueError(complaints)
+    raise RuntimeError(f"fxbench ended with the status {status}. {complaints}".strip())

@@ -1,0 +1,39 @@
+"""Targets and backends for the package's tests."""
+
+import os
+import time
+from pathlib import Path
+
+import torch
+
+
+def build():
+    assert "FXBENCH_WORKER" not in os.environ
+    return (lambda x: x.sin() + 1), (torch.randn(64),)
+
+
+def broken():
+    raise OSError("no weights")
+
+
+def wrong(graph, _inputs):
+    return lambda *args: [result + 1 for result in graph(*args)]
+
+
+def aborts(_graph, _inputs):
+    os.abort()
+
+
+def hang():
+    Path(os.environ["HANGING"]).write_text(str(os.getpid()))
+    time.sleep(600)
+
+
+def hangs_on_cos(graph, _inputs):
+    if any(node.target == "cos" for node in graph.graph.nodes):
+        hang()
+    return graph
+
+
+def cosine():
+    return (lambda x: x.cos()), (torch.randn(64),)
