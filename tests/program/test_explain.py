@@ -69,7 +69,8 @@ def test_a_planted_pass_is_named(tmp_path, name, when, cause):
         ("padded_labels", "mismatch", "aot_autograd", ""),
     ],
 )
-def test_a_real_bug_is_explained(tmp_path, name, when, stage, cause):
+def test_a_real_bug_is_explained(tmp_path, monkeypatch, name, when, stage, cause):
+    monkeypatch.setenv("CI", "true")  # Inductor is stricter then.
     found, text = explain(tmp_path, f"{BUGS}:{name}", when)
     assert found["stage"] == stage and found["cause"].startswith(cause)
     short = tmp_path / found["short_script"]

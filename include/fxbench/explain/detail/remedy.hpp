@@ -83,11 +83,15 @@ class Prescription {
     if (names.contains(Cause::pass))
       options["disabled_passes"] = python_string(join(names[Cause::pass], ","));
     if (names.contains(Cause::decomposition)) {
+      // Inductor would fall back by itself, but refuses to where the variable CI is set.
       prelude_ +=
-          "from torch._inductor import decomposition\n\nfor table in "
-          "(decomposition.decompositions, decomposition.fast_random_decomps()):\n";
-      for (const std::string& op : names[Cause::decomposition])
-        prelude_ += "    table.pop(torch.ops." + op + ", None)\n";
+          "from torch._inductor import decomposition, lowering\n\nfor op in [torch.ops." +
+          join(names[Cause::decomposition], ", torch.ops.") +
+          "]:\n"
+          "    decomposition.decompositions.pop(op, None)\n"
+          "    decomposition.fast_random_decomps().pop(op, None)\n"
+          "    if op not in lowering.lowerings:\n"
+          "        lowering.make_fallback(op, lowering.constrain_to_fx_strides, warn=False)\n";
       options["fx_graph_cache"] = "False";  // Its keys do not hold the table.
     }
     if (names.contains(Cause::lowering)) {
