@@ -5,7 +5,7 @@
 #include <exception>
 #include <functional>
 #include <string>
-#include <type_traits>
+#include <utility>
 #include <vector>
 
 #include <fxbench/cli.hpp>
@@ -81,19 +81,12 @@ detail::Candidate candidate(const std::string& timer, const Workload& workload) 
   };
 }
 
-/// With the keys that it has in a file.
-template <class Value>
-py::dict fields_of(const Value& value) {
-  return py::module_::import("json").attr("loads")(to_json(value));
+py::dict as_dict(const detail::Json& json) {
+  return py::module_::import("json").attr("loads")(detail::dump_line(json));
 }
 
 py::dict with_statistics(const Measurement& measurement) {
-  const auto [low, high] = measurement.interval();
-  py::dict fields = fields_of(measurement);
-  fields["median_s"] = measurement.median().count();
-  fields["mean_s"] = measurement.mean().count();
-  fields["interval_s"] = py::make_tuple(low.count(), high.count());
-  return fields;
+  return as_dict(detail::encode_with_statistics(measurement));
 }
 
 void add_timing(py::module_& engine) {
@@ -113,10 +106,10 @@ void add_timing(py::module_& engine) {
     return py::make_tuple(to_string(found.verdict), found.ratio,
                           py::make_tuple(found.ratio_low, found.ratio_high), first, second);
   });
-  engine.def("profile",
-             [](const py::function& function, const py::object& setup, const py::dict& sampling) {
-               return fields_of(profile(workload_of(function, setup), sampling_of(sampling)));
-             });
+  engine.def("profile", [](const py::function& function, const py::object& setup,
+                           const py::dict& sampling) {
+    return as_dict(detail::encode(profile(workload_of(function, setup), sampling_of(sampling))));
+  });
   engine.def("quantile", &detail::quantile<double>);
   engine.def("format_time", [](double seconds) { return format_time(Seconds(seconds)); });
 }

@@ -6,5 +6,7 @@ fxbench_add_pytest(test_wheel.py ENVIRONMENT "FXBENCH_SITE=${site}" "FXBENCH_CMA
 set_tests_properties(bindings.test_wheel PROPERTIES FIXTURES_SETUP wheel COST 100)
 
 foreach(name test_timing test_report)
-  fxbench_add_pytest(${name}.py FIXTURE wheel ENVIRONMENT "PYTHONPATH=${site}" OMP_NUM_THREADS=1)
+  fxbench_add_pytest(${name}.py FIXTURE wheel
+                     ENVIRONMENT "PYTHONPATH=${site}:${PROJECT_SOURCE_DIR}/tests/program"
+                                 OMP_NUM_THREADS=1)
 endforeach()

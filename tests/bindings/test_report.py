@@ -10,10 +10,10 @@ import subprocess
 import sys
 import tempfile
 import threading
-import time
 from pathlib import Path
 
 import pytest
+from support import wait_until
 
 MODEL = Path(__file__).parent / "model.py"
 QUICK = {"timers": ["wall"], "budget": "5ms"}
@@ -91,13 +91,6 @@ def test_bad_input_raises_and_leaves_no_folder(fxbench, done, tmp_path, monkeypa
     with pytest.raises(TypeError, match="takes targets by name"):
         fxbench.report(abs, 1)
     assert list(tmp_path.iterdir()) == []
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + 300
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
 
 
 def interrupted(fxbench, when, *targets, **options):

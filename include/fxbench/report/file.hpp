@@ -79,12 +79,10 @@ FXBENCH_LAZY void require_keys(const Json& json, std::initializer_list<const cha
   }
 }
 
-/// A row is flat: its measurement's fields, and the statistics of its samples, stand beside its
-/// own.
-template <class Row>
-Json encode_timed_row(const Row& row) {
-  Json json = encode_fields(row);
-  const auto& measured = row.measurement;
+/// The statistics of its samples, and then its fields.
+template <std::same_as<Measurement> T>
+Json encode_with_statistics(const T& measured) {
+  Json json;
   for (const char* key : {"median_s", "mean_s", "interval_s", "quantiles_s"}) json[key] = nullptr;
   if (measured.ok()) {
     const auto [low, high] = measured.interval();
@@ -97,6 +95,15 @@ Json encode_timed_row(const Row& row) {
     }
   }
   json.update(encode_fields(measured));
+  return json;
+}
+
+/// A row is flat: its measurement's fields, and the statistics of its samples, stand beside its
+/// own.
+template <class Row>
+Json encode_timed_row(const Row& row) {
+  Json json = encode_fields(row);
+  json.update(encode_with_statistics(row.measurement));
   json["timer"] = row.timer;
   return json;
 }
