@@ -1,4 +1,7 @@
-"""fxbench's timers beside Thunder's, Triton's and PyTorch's. fxbench-bench-timers runs it."""
+"""fxbench's timers beside Thunder's, Triton's and PyTorch's.
+
+fxbench-bench-timers runs it with the C++ library. As a script, it uses the Python package.
+"""
 
 import collections
 import os
@@ -8,6 +11,7 @@ import time
 from collections.abc import Callable, Iterable
 from functools import cache, partial
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 import torch
@@ -244,3 +248,19 @@ def main(fxbench: Any, arguments: Iterable[str]) -> int:
         return 2
     results = [part(fxbench) for name, part in parts.items() if name in chosen]
     return 0 if all(results) else 1
+
+
+def from_python() -> SimpleNamespace:
+    """What `main` needs, from the Python package in place of the C++ program."""
+    import fxbench
+
+    def verdict(baseline: Call, candidate: Call, rtol: float) -> str:
+        return fxbench.compare(baseline, candidate, timer="cupti", rtol=rtol).verdict
+
+    timers: tuple[Any, ...] = ("cupti", "event", "profiler")
+    tools = {timer: partial(fxbench.measure, timer=timer) for timer in timers}
+    return SimpleNamespace(verdict=verdict, **tools)
+
+
+if __name__ == "__main__":
+    sys.exit(main(from_python(), ["speed", "accuracy", "verdicts"]))
