@@ -3,7 +3,8 @@
     python bench/check/opinfo.py build/bin/fxbench OUT [--seed 0] [--device cpu] [--operators 200]
 
 Operators are compiled several to a graph. Those of a graph that is not `ok` are then checked one by
-one, and each mismatch is run under plain torch.compile too. OpInfo needs the package expecttest.
+one, and each mismatch or failure is run under plain torch.compile too. OpInfo needs the package
+expecttest.
 """
 
 import argparse
@@ -189,10 +190,15 @@ def main() -> None:
     for [[name, dtype]], rows in zip(singles, results, strict=True):
         counts[verdict(rows)] += 1
         if verdict(rows) != "fully":
-            why = next((r["reason"] or r.get("doubt") for r in rows if verdict([r]) != "fully"), "")
+            worst = (row for row in rows if verdict([row]) == verdict(rows))
+            why = next((row["reason"] or row.get("doubt") for row in worst), "")
             print(f"{verdict(rows)}: {name}, {dtype}: {why}")
-        if verdict(rows) == "mismatch":
-            print(f"  plain torch.compile differs by: {plain_compile(ops[name], dtype, options)}")
+        if verdict(rows) in ("mismatch", "failed"):
+            try:
+                found = f"differs by: {plain_compile(ops[name], dtype, options)}"
+            except Exception as error:
+                found = "raises: " + str(error).partition("\n")[0]
+            print(f"  plain torch.compile {found}")
         sys.stdout.flush()
     print(f"{len(calls) // len(DTYPES)} operators in {' and '.join(DTYPES)}: {dict(counts)}")
 

@@ -1,5 +1,6 @@
 """FusionDefinitions, run by nvFuser wherever it imports, and everywhere by a stand-in."""
 
+import functools
 import importlib
 import itertools
 import sys
@@ -109,7 +110,6 @@ CASES = {
     "rotation": lambda x, w, i: torch.stack((-x[..., 1::2], x[..., ::2]), -1).flatten(-2),
     "joins": lambda x, w, i: (torch.cat(x.split([2, 4], -1)[::-1], -1), F.pad(x, (1, 2), value=3)),
     "pads": lambda x, w, i: (F.pad(i, (0, 1), value=-100), F.pad(x > 0, (2, -1, -1, 0), value=1)),
-    "circular": lambda x, w, i: F.pad(x.contiguous()[None], (0, 2, 0, 1), "circular"),
     "chunks": lambda x, w, i: (x * 2).chunk(4, 1),
     "empty": lambda x, w, i: torch.cat([torch.cat([w[:0], w[6:]]), w]),
     "indices": lambda x, w, i: (F.embedding(i, x), x.index_select(1, i[0]), x.gather(1, i)),
@@ -166,6 +166,19 @@ def assert_as_eager(spec, engine, function, make):
 @pytest.mark.parametrize("case", CASES)
 def test_a_definition_computes_what_its_graph_does(spec, engine, case):
     assert_as_eager(spec, engine, CASES[case], make_inputs)
+
+
+def test_circular_padding(spec, engine, monkeypatch):
+    """nvFuser 0.2.36 gets this very definition right only without its resize scheduler."""
+    if engine[0] is not torch_as_nvfuser:
+        definition = engine[0].FusionDefinition
+        execute = functools.partialmethod(definition.execute, _disable_options=["resize_scheduler"])
+        monkeypatch.setattr(definition, "execute", execute)
+
+    def function(x, w, i):
+        return F.pad(x.contiguous()[None], (0, 2, 0, 1), "circular")
+
+    assert_as_eager(spec, engine, function, make_inputs)
 
 
 @thorough
