@@ -88,8 +88,9 @@ def test_work_outside_graphs_is_accounted_for(accounts):
 def test_a_target_with_no_graph_is_a_result(accounts, name):
     assert not accounts.rows("graphs", target=accounts.target(name)["name"])
     assert accounts.run(name, "slow")["status"] == "ok"
-    (skip,) = accounts.events(name, "skipped_frame")
-    assert skip["source"]["file"] == str(ACCOUNTS)
+    # Newer PyTorch breaks the graph at an LSTM, where older skips its frame.
+    (why,) = accounts.events(name, "skipped_frame") or accounts.events(name, "break")
+    assert why["source"]["file"] == str(ACCOUNTS)
 
 
 def test_another_path_while_tracing_is_said(accounts):

@@ -4,7 +4,7 @@ import torch.utils._triton
 from triton.runtime import Autotuner, JITFunction
 from triton.runtime.interpreter import InterpretedFunction
 
-torch.utils._triton.has_triton = lambda: True
+torch.utils._triton.has_triton = lambda **_: True
 torch.utils._triton.triton_hash_with_backend = lambda: "interpreted"
 JITFunction.run = lambda self, *args, **kwargs: InterpretedFunction(self.fn).run(*args, **kwargs)
 JITFunction.__call__ = lambda self, *args, **kwargs: InterpretedFunction(self.fn)(*args, **kwargs)

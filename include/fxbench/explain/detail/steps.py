@@ -11,7 +11,7 @@ from unittest import mock
 
 import torch
 
-from ...graph.detail.settings import CONFIG_MODULES, settings_restored
+from ...graph.detail.settings import CONFIG_MODULES, override_of, settings_restored
 
 
 def literal_of(value: Any) -> str:
@@ -79,7 +79,7 @@ def listing_steps(path: str, given: list[tuple[str, str]]) -> Iterator[None]:
         entry = importlib.import_module(CONFIG_MODULES[group])._config.get(name)
         if entry is None or entry.alias or entry.env_value_force is not _UNSET_SENTINEL:
             return
-        usual, value = entry.env_value_default, entry.user_override
+        usual, value = entry.env_value_default, override_of(entry)
         usual = entry.default if usual is _UNSET_SENTINEL else usual
         if literal_of(usual) and (is_given or (value is not _UNSET_SENTINEL and value != usual)):
             code = getattr(value, "__qualname__", type(value).__name__) if callable(value) else ""
@@ -94,8 +94,10 @@ def listing_steps(path: str, given: list[tuple[str, str]]) -> Iterator[None]:
         for name in importlib.import_module(CONFIG_MODULES["inductor"])._config:
             note_setting("inductor", name, is_given=False)
 
-    def note_decomposition(_mode: Any, op: Any, *_: Any) -> None:
-        if op in proxy_tensor.CURRENT_DECOMPOSITION_TABLE and isinstance(op, torch._ops.OpOverload):
+    def note_decomposition(mode: Any, op: Any, *_: Any) -> None:
+        shared: Any = vars(proxy_tensor).get("CURRENT_DECOMPOSITION_TABLE")
+        table = getattr(mode, "decomposition_table", shared)  # Newer PyTorch has one for each mode.
+        if op in table and isinstance(op, torch._ops.OpOverload):
             note("decomposition", op)
 
     def note_lowering(_graph: Any, target: Any, *_: Any) -> None:

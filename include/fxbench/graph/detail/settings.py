@@ -1,6 +1,7 @@
 R"""(Puts the program's own settings in force, and says which it could not."""
 
 import contextlib
+import contextvars
 import copy
 import dataclasses
 import importlib
@@ -47,26 +48,32 @@ class Setting:
                 self.lost = f"loading it raised {type(error).__name__}: {error}".split("\n")[0]
 
 
+def override_of(entry: Any) -> Any:
+    """What a config's entry was set to. Newer PyTorch keeps that for each thread."""
+    held = entry.user_override
+    return held.get() if isinstance(held, contextvars.ContextVar) else held
+
+
 @contextlib.contextmanager
 def settings_restored() -> Iterator[None]:
     """Undoes what the user's code inside it does to the configs and switches."""
     from torch.utils._config_module import _UNSET_SENTINEL
 
-    def entries() -> Iterator[tuple[Any, Any]]:
+    def overrides() -> Iterator[tuple[tuple[Any, str], Any]]:
         for module in filter(None, map(sys.modules.get, CONFIG_MODULES.values())):
-            yield from ((module, entry) for entry in module._config.values())
+            yield from (((module, name), override_of(e)) for name, e in module._config.items())
 
     def copied(value: Any) -> Any:
         return copy.copy(value) if isinstance(value, list | set | dict) else value
 
-    before = {id(entry): copied(entry.user_override) for _, entry in entries()}
+    before = {place: copied(value) for place, value in overrides()}
     try:
         with switched({}):
             yield
     finally:
-        for module, entry in entries():
-            entry.user_override = before.get(id(entry), _UNSET_SENTINEL)
-            module._is_dirty = True
+        for place, value in overrides():
+            if value is not (old := before.get(place, _UNSET_SENTINEL)):
+                torch.utils._config_module.ConfigModule.__setattr__(*place, old)
 
 
 class UserSettings:

@@ -13,12 +13,17 @@ def is_wrapper(value: Any) -> bool:
     return bool(is_traceable_wrapper_subclass(value))
 
 
+def part_names(wrapper: Any) -> list[str]:
+    """Of its tensors. Newer PyTorch also lists objects, such as a DTensor's mesh."""
+    return [n for n in wrapper.__tensor_flatten__()[0] if torch.is_tensor(getattr(wrapper, n))]
+
+
 def parts_in(value: Any) -> Iterator[Any]:
     """The plain tensors inside a wrapper, at any depth. Any other value stands for itself."""
     if not is_wrapper(value):
         yield value
         return
-    for name in value.__tensor_flatten__()[0]:
+    for name in part_names(value):
         yield from parts_in(getattr(value, name))
 
 
@@ -80,7 +85,9 @@ def wrapper_gradient(output: Any, known: Any, seed: int) -> Any:
 
 @dataclasses.dataclass
 class Wrapper:
-    """An input that is put together from others. `parts` names them, or holds inner wrappers."""
+    """An input that is put together from others. `parts` names them, or holds inner wrappers
+    and objects.
+    """
 
     kind: Any
     parts: dict[str, Any]
@@ -92,15 +99,19 @@ class Wrapper:
 
     def names(self) -> Iterator[str]:
         for part in self.parts.values():
-            yield from [part] if isinstance(part, str) else part.names()
+            if isinstance(part, str | Wrapper):
+                yield from [part] if isinstance(part, str) else part.names()
 
     def build(self, named: dict[str, Any]) -> Any:
-        parts = {}
+        parts = dict(self.parts)
         for key, part in self.parts.items():
-            tensor = parts[key] = named[part] if isinstance(part, str) else part.build(named)
-            if isinstance(part, str) and tensor.requires_grad:  # That is for its wrapper.
-                parts[key] = tensor.detach()
-                vars(parts[key]).update(vars(tensor))
+            if isinstance(part, Wrapper):
+                parts[key] = part.build(named)
+            elif isinstance(part, str):
+                tensor = parts[key] = named[part]
+                if tensor.requires_grad:  # That is for its wrapper.
+                    parts[key] = tensor.detach()
+                    vars(parts[key]).update(vars(tensor))
         size = None if self.size is None else torch.Size(self.size)
         wrapper = self.kind.__tensor_unflatten__(parts, self.context, size, self.stride)
         mutated = any(getattr(named[name], "mutated", False) for name in self.names())

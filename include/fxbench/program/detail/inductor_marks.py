@@ -80,7 +80,7 @@ def node_weights(scheduled: Any) -> dict[str, float]:
         elif body := getattr(part, "_body", None):
             operations = sum(node.op == "call_method" for node in body.get_nodes())
             for size in body.var_ranges.values():
-                steps *= V.graph.sizevars.size_hint(size, fallback=1024)
+                steps *= V.graph.sizevars.optimization_hint(size, fallback=1024)
         computing = [n for n in origins if not getattr(n.target, "is_view", False)] or origins
         heavy = sum(map(writes_own_code, computing))
         rest = max(operations - 2 * len(computing), 0) / max(heavy, 1)

@@ -55,6 +55,9 @@ class InputList:
         parts = []
         for key in keys:
             part = getattr(value, key)
+            if not torch.is_tensor(part):
+                parts += [key, self.names.encode_exactly(part)]
+                continue
             describe = self.wrapper if is_wrapper(part) else self.part
             parts += [key, describe((*path, key), part, getattr(example, key, None), role, trained)]
         layout = (None, None) if value.is_nested else (tuple(value.shape), value.stride())

@@ -4,6 +4,7 @@ import functools
 import importlib
 import os
 import re
+import warnings
 from typing import Any
 from unittest import mock
 
@@ -94,12 +95,14 @@ def config_defaults(name: str) -> dict[str, Any]:
 
 def changed_configs() -> dict[tuple[str, str], Any]:
     """Each value by its group and name."""
-    return {
-        (group, key): value
-        for group, name in CONFIG_MODULES.items()
-        for key, default in config_defaults(name).items()
-        if (value := getattr(importlib.import_module(name), key, default)) != default
-    }
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", FutureWarning)  # Of those that are deprecated.
+        return {
+            (group, key): value
+            for group, name in CONFIG_MODULES.items()
+            for key, default in config_defaults(name).items()
+            if (value := getattr(importlib.import_module(name), key, default)) != default
+        }
 
 
 def is_plain_value(value: Any) -> bool:

@@ -7,7 +7,7 @@ from typing import Any
 import torch
 
 from ...graph.detail.state import remarks
-from ...graph.detail.wrappers import is_wrapper, parts_in
+from ...graph.detail.wrappers import is_wrapper, part_names, parts_in
 
 
 def symbolic_context(tensor: Any, source: Any) -> Any:
@@ -18,7 +18,7 @@ def symbolic_context(tensor: Any, source: Any) -> Any:
     dynamic = getattr(tensor, "dynamic", ())
     sizes = [duck if dim in dynamic else static for dim in range(tensor.dim())]
     if is_wrapper(tensor):
-        names = tensor.__tensor_flatten__()[0]
+        names = part_names(tensor)
         inner = {n: symbolic_context(getattr(tensor, n), AttrSource(source, n)) for n in names}
         return shapes.SubclassSymbolicContext(sizes, tensor_source=source, inner_contexts=inner)
     if tensor._base is None:

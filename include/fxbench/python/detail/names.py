@@ -192,6 +192,8 @@ class Names:
             return {"tuple": [self.encode(item) for item in value]}
         if isinstance(value, dict):
             return {"dict": [self.encode(item) for pair in value.items() for item in pair]}
+        if any(kind.__name__ in ("DeviceMesh", "Placement") for kind in type(value).__mro__):
+            return self.encode_exactly(value)
         if callable(value) and not isinstance(value, torch.nn.Module):
             return {"name": self.spell(value)}
         raise Unsupported(f"a {type(value).__name__}")
