@@ -4,11 +4,14 @@
 
 #include <exception>
 #include <functional>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
 
+#include <fxbench/check/detail/assess_report.hpp>
 #include <fxbench/cli.hpp>
+#include <fxbench/python/detail/live_source.hpp>
 
 namespace {
 
@@ -124,6 +127,22 @@ void add_reports(py::module_& engine) {
              [](const std::string& report) { return to_text(report_from_json(report)); });
   engine.def("report_html",
              [](const std::string& report) { return to_html(report_from_json(report)); });
+  engine.def("assess", [](const std::string& report, const std::string& folder,
+                          const std::string& subject, std::optional<double> tolerance) {
+    const Assessment found =
+        detail::assess_report(report_from_json(report), folder, subject, tolerance);
+    return py::make_tuple(to_string(found.outcome), detail::valid_utf8(found.message));
+  });
+}
+
+void add_live_models(py::module_& engine) {
+  engine.def("live_saver", [] {
+    const Source source = detail::live_save_source();
+    const detail::python::Namespace scope;
+    scope.define(source);
+    return py::reinterpret_borrow<py::function>(scope.eval(source.call).get());
+  });
+  engine.def("live_file_text", &detail::live_file_text);
 }
 
 /// `again` is the command that comes back here, for workers.
@@ -150,4 +169,5 @@ PYBIND11_MODULE(_engine, engine) {
   engine.def("run_program", &run_program);
   add_timing(engine);
   add_reports(engine);
+  add_live_models(engine);
 }

@@ -1,10 +1,11 @@
 """Says whether compiling a PyTorch model makes it faster and keeps it right, and why.
 
 `report` checks and times a model under several compilers. `measure`, `compare` and `profile` time
-any callable. All times are in seconds.
+any callable. The `assert_` functions are for test suites. All times are in seconds.
 """
 
 from ._installed import cmake_dir, include_dir  # isort: skip  (It must come before the engine.)
+from ._assertions import assert_matches_eager, assert_no_slower_than
 from ._engine import Skipped
 from ._engine import version as __version__
 from ._report import Report
@@ -20,6 +21,8 @@ __all__ = [
     "Report",
     "Skipped",
     "__version__",
+    "assert_matches_eager",
+    "assert_no_slower_than",
     "cmake_dir",
     "compare",
     "include_dir",

@@ -7,15 +7,20 @@ import os
 import subprocess
 import sys
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, TypedDict
+from typing import TYPE_CHECKING, Any, Literal, TypedDict
+
+import torch
 
 from ._installed import command_for
+from ._live import Copies, Specs, live_target
 from ._report import Report
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
+
+Target = Callable[..., Any] | str | os.PathLike[str]
 
 _GATE_FAILED, _BAD_INPUT = 1, 2
 _COMPLAINT = "fxbench: "
@@ -28,7 +33,7 @@ _SWITCHES = (
 class Options(TypedDict, total=False):
     """The command's flags. A time is a number of seconds, or a text such as "5ms"."""
 
-    specs: Sequence[str]
+    specs: Specs
     timers: Sequence[str]
     level: Literal["graph", "segment", "module", "fusion"]
     sizes: Literal["typical", "first", "all"]
@@ -83,7 +88,7 @@ def _flag(name: str, value: object) -> list[str]:
     return [f"{flag}={text}"]
 
 
-def _run(arguments: list[str], quiet: bool) -> tuple[int, str]:
+def _run(arguments: list[str], quiet: bool, variables: dict[str, str]) -> tuple[int, str]:
     """Its exit status and its complaints."""
     complaints: list[str] = []
     # The end of its input stops it. It must not get Ctrl-C as well, so it has a session of its own.
@@ -93,6 +98,7 @@ def _run(arguments: list[str], quiet: bool) -> tuple[int, str]:
         stdout=subprocess.DEVNULL,
         stderr=subprocess.PIPE,
         errors="replace",
+        env=os.environ | variables,
         start_new_session=True,
     ) as process:
         try:
@@ -120,35 +126,51 @@ def _last_written(folder: Path) -> tuple[int, int] | None:
 
 
 def report(
-    *targets: str | os.PathLike[str],
+    target: Target,
+    /,
+    *args: Any,
+    kwargs: Mapping[str, Any] | None = None,
+    calls: Sequence[Any] | None = None,
+    rivals: Mapping[str, Callable[..., Any]] | None = None,
     output: str | os.PathLike[str] | None = None,
     quiet: bool = False,
     **options: Unpack[Options],
 ) -> Report:
-    """Checks and times each target, such as "model.py:build", and its graphs under each spec.
+    """Checks and times a model, and its graphs, under each spec.
 
-    It takes the targets and options of `fxbench report`. Nothing runs in this process, so the
-    session's settings do not apply, and a crash cannot reach it. `output` is the folder for the
-    page and the scripts, by default a new temporary one.
+    `report(model, x)` takes any callable with its arguments. `kwargs` has those by keyword, or
+    `calls` those of several calls. `rivals` are other implementations, by name. All are copied, and
+    one copy runs once in this process; all else runs in others, so the session stays as it is.
+    `report("model.py:build", ...)` takes the targets of `fxbench report`, and runs nothing here.
 
-    Raises `ValueError` for bad input, `AssertionError` if a gate of `fail_on` fails, and
-    `Interrupted`, which is a `KeyboardInterrupt`, for Ctrl-C.
+    The options are the command's, and a spec may be a Dynamo backend. `output` is the folder for
+    the page and the scripts, by default a new temporary one.
+
+    Raises `ValueError` or `TypeError` for bad input, `AssertionError` if a gate of `fail_on` fails,
+    and `Interrupted`, which is a `KeyboardInterrupt`, for Ctrl-C.
     """
-    if not targets or not all(isinstance(target, str | os.PathLike) for target in targets):
+    live = live_target(target, args, kwargs, calls, rivals) if callable(target) else None
+    named = all(isinstance(name, str | os.PathLike) for name in (target, *args))
+    if not live and (not named or kwargs or calls or rivals):
         raise TypeError(
-            'report() takes targets by name, such as "model.py:build" for a function that'
-            " returns (model, args)"
+            "report() takes a callable with its arguments, or only names such as"
+            ' "model.py:build" for a function that returns (model, args)'
         )
+    specs = options.pop("specs", None)
     flags = [flag for name, value in options.items() for flag in _flag(name, value)]
     folder = Path(tempfile.mkdtemp(prefix="fxbench-report-") if output is None else output)
-    names = [os.fspath(target) for target in targets]
-    before = _last_written(folder)
+    before, copies = _last_written(folder), Copies(folder)
 
     def written() -> Report | None:
         return None if _last_written(folder) in (before, None) else Report.load(folder)
 
     try:
-        status, complaints = _run(["report", f"--output={folder}", *flags, "--", *names], quiet)
+        if specs is not None:
+            flags += _flag("specs", specs if isinstance(specs, str) else copies.specs(specs))
+        names = [copies.target(live)] if live else list(map(os.fspath, [target, *args]))
+        variables = {"OMP_NUM_THREADS": str(torch.get_num_threads())} if live else {}
+        arguments = ["report", f"--output={folder}", *flags, "--", *names]
+        status, complaints = _run(arguments, quiet, variables)
     except KeyboardInterrupt:
         kept = written()
         words = f"what was finished is in {folder}" if kept else "nothing was measured"
@@ -156,6 +178,7 @@ def report(
         interrupted.report = kept
         raise interrupted from None
     finally:
+        copies.remove_unused(_last_written(folder) not in (before, None))
         if output is None:
             with contextlib.suppress(OSError):
                 folder.rmdir()  # Only if it is empty.

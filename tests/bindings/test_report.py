@@ -88,8 +88,8 @@ def test_bad_input_raises_and_leaves_no_folder(fxbench, done, tmp_path, monkeypa
         fxbench.report(f"{MODEL}:build", grad=0)
     with pytest.raises(ValueError, match="device is empty"):
         fxbench.report(f"{MODEL}:build", fail_on=[], device="")
-    with pytest.raises(TypeError, match="takes targets by name"):
-        fxbench.report(abs, 1)
+    with pytest.raises(TypeError, match="a callable with its arguments, or only names"):
+        fxbench.report(f"{MODEL}:build", 1)
     assert list(tmp_path.iterdir()) == []
 
 

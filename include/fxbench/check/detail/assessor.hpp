@@ -13,6 +13,7 @@
 #include <fxbench/core/detail/file.hpp>
 #include <fxbench/core/interleave.hpp>
 #include <fxbench/report/detail/preamble.hpp>
+#include <fxbench/report/record.hpp>
 
 namespace fxbench::detail {
 
@@ -73,20 +74,35 @@ class Assessor {
     }
   }
 
-  /// The claim holds if the ratio's whole interval is within the tolerance, and fails if none is.
+  /// A report's whole run. With `judged`, its results had to match eager's.
+  void add_run(const RunRow& run, bool judged) {
+    const Measurement& result = run.measurement;
+    if (!result.ok()) {
+      add_problem(run.spec, "whole", {result.status, result.reason});
+    } else if (judged && run.checked != Checked::fully) {
+      add_line(run.spec + ": not checked fully: " + run.doubt, Outcome::inconclusive);
+    }
+    for (const std::string& note : run.notes) add_line(run.spec + ": " + note);
+  }
+
   void add_times(const Matchup& matchup, Phase phase, const Interleaved& timed) {
     const Measurement& base = timed.measurements.at(0);
     const Measurement& own = timed.measurements.at(1);
     if (!base.ok()) add_problem(matchup.baseline, phase, {base.status, base.reason});
     if (!own.ok()) add_problem(matchup.spec, phase, {own.status, own.reason});
-    if (!timed.comparisons.at(1)) return;
-    const Comparison& comparison = *timed.comparisons[1];
+    if (const auto& found = timed.comparisons.at(1))
+      add_comparison(matchup, to_string(phase), base, own, *found);
+  }
+
+  /// The claim holds if the ratio's whole interval is within the tolerance, and fails if none is.
+  void add_comparison(const Matchup& matchup, std::string_view phase, const Measurement& base,
+                      const Measurement& own, const Comparison& comparison) {
     const double limit = 1 + matchup.tolerance;
     const Outcome outcome = comparison.ratio_high <= limit ? Outcome::passed
                             : comparison.ratio_low > limit ? Outcome::failed
                                                            : Outcome::inconclusive;
-    add_line(std::string(to_string(phase)) + ": " + matchup.spec + ' ' + format_time(own.median()) +
-                 ", " + matchup.baseline + ' ' + format_time(base.median()) + ", ratio " +
+    add_line(std::string(phase) + ": " + matchup.spec + ' ' + format_time(own.median()) + ", " +
+                 matchup.baseline + ' ' + format_time(base.median()) + ", ratio " +
                  format_fixed(comparison.ratio, 3) + " (" + format_fixed(comparison.ratio_low, 3) +
                  " to " + format_fixed(comparison.ratio_high, 3) + ')' +
                  (outcome == Outcome::inconclusive ? ", too close to call within the budget" : ""),
@@ -118,7 +134,11 @@ class Assessor {
 
  private:
   void add_problem(std::string_view spec, Phase phase, const Problem& problem) {
-    add_line(std::string(to_string(phase)) + ": " + std::string(spec) + ": " +
+    add_problem(spec, to_string(phase), problem);
+  }
+
+  void add_problem(std::string_view spec, std::string_view phase, const Problem& problem) {
+    add_line(std::string(phase) + ": " + std::string(spec) + ": " +
                  std::string(to_string(problem.status)) + ": " + problem.reason,
              problem.status == Status::skipped ? Outcome::skipped : Outcome::failed);
   }

@@ -39,10 +39,11 @@ def code_of(source: str, free: tuple[str, ...], flags: int) -> types.CodeType:
 
 
 def empty_function(
-    source: str, flags: int, scope: dict[str, Any], free: tuple[str, ...], cells: Any
+    source: str | types.CodeType, flags: int, scope: dict[str, Any], free: Any, cells: Any
 ) -> Any:
     scope.setdefault("__builtins__", vars(builtins))  # Dynamo looks for it.
-    return types.FunctionType(code_of(source, free, flags), scope, closure=cells)
+    code = code_of(source, free, flags) if isinstance(source, str) else source
+    return types.FunctionType(code, scope, closure=cells)
 
 
 def fill_function(function: Any, state: tuple[dict[str, Any], dict[str, Any], Any]) -> None:

@@ -34,8 +34,11 @@ def is_installed(module: Any) -> bool:
 
 
 def is_script(module: str) -> bool:
-    """Whether it is the captured script. multiprocessing gives that a second name."""
-    return module in ("__main__", "__mp_main__")
+    """Whether it is the captured script, or code that was copied from a live session.
+
+    multiprocessing gives the script a second name.
+    """
+    return module in ("__main__", "__mp_main__") or module.startswith("__live_")
 
 
 """)"""

@@ -1,7 +1,6 @@
 R"""(Saves a value that holds code: by name what can be imported, and by its source the rest."""
 
 import __future__
-import abc
 import ast
 import base64
 import contextlib
@@ -22,9 +21,10 @@ import torch
 
 from ...graph.detail.state import module_named
 from ...graph.detail.unpickle import code_of, empty_cell, empty_function, empty_operator
-from ...graph.detail.unpickle import fill_attributes, fill_dataclass, fill_function, fill_operator
+from ...graph.detail.unpickle import fill_attributes, fill_function, fill_operator
 from ...graph.detail.unpickle import member_named, operator_named, rebuilders
 from .describe_basics import Unsupported, is_installed, is_script, plain_text
+from .pickle_classes import reduce_class
 from .pickle_objects import ProcessGroupName, reduce_distributed, reduce_triton
 
 PICKLED_BYTES = 1 << 20  # Ample for code and tables. More means that it reaches the model.
@@ -68,6 +68,11 @@ def function_source(code: types.CodeType, flags: int) -> str:
         problem = "cannot be told from another on its line" if found else "cannot be found"
         raise Unsupported(f"the source of {code.co_name} {problem}")
     return found.pop()
+
+
+def function_attributes(function: types.FunctionType) -> dict[str, Any]:
+    kept = ("__defaults__", "__kwdefaults__", "__name__", "__qualname__")
+    return {name: getattr(function, name) for name in kept} | vars(function)
 
 
 def is_program(module: Any) -> bool:
@@ -118,8 +123,8 @@ class CodePickler(pickle.Pickler):
         super().__init__(file, protocol=4)
         self.names_operators = names_operators
         self.sources: list[str] = []
-        self.rebuilders = rebuilders().values()
-        self.scopes: dict[int, dict[str, Any]] = {}
+        self.rebuilders = list(rebuilders().values())
+        self.scopes: dict[int, Any] = {}
         self.modules: set[str] = set()  # What loading needs, beside PyTorch and Python's own.
         self.kernel_functions: set[Any] = set()
 
@@ -179,7 +184,8 @@ class CodePickler(pickle.Pickler):
             for device, wrapper in op._backend_fns.items()
         }
         parts = ("_init_fn", "_abstract_fn", "_setup_context_fn", "_backward_fn")
-        casts = {"cpu": op._autocast_cpu_dtype, "cuda": op._autocast_cuda_dtype}
+        casts = {kind: getattr(op, f"_autocast_{kind}_dtype", None) for kind in ("cpu", "cuda")}
+        casts |= getattr(op, "_autocast_dtype", {})  # Where newer PyTorch keeps them.
         attributes = {name: getattr(op, name) for name in parts}
         rules = {"_vmap_fn": op._vmap_fn, "_torch_dispatch_fns": op._torch_dispatch_fns}
         rules["_disabled_kernel"] = set(op._disabled_kernel)
@@ -201,43 +207,31 @@ class CodePickler(pickle.Pickler):
         if obj in self.kernel_functions:
             return self.reduce_function(obj)
         with contextlib.suppress(AttributeError):
-            if not is_program(module) and member_named(module, obj.__qualname__) is obj:
+            if not self.is_copied(module) and member_named(module, obj.__qualname__) is obj:
                 self.note_module(obj.__module__)
                 by_path = member_named, (module, obj.__qualname__)
                 return NotImplemented if is_installed(module) else by_path
         if isinstance(obj, type):
-            return self.reduce_class(obj)
+            return reduce_class(obj)
         if isinstance(obj, types.FunctionType):
             return self.reduce_function(obj)
         return functools.lru_cache, (obj.__wrapped__,)
 
-    def reduce_class(self, cls: Any) -> Any:
-        if "__slots__" in vars(cls) or type(cls) not in (type, abc.ABCMeta, type(torch.Tensor)):
-            raise Unsupported(f"the class {cls.__name__} is no plain class; move it to a module")
-        made_anew = ("__dict__", "__weakref__", "__abstractmethods__", "_abc_impl")
-        attributes = {name: value for name, value in vars(cls).items() if name not in made_anew}
-        empty: Any = cls.__name__, cls.__bases__, {}
-        if "__dataclass_fields__" not in attributes:
-            return type(cls), empty, attributes, None, None, fill_attributes
-        # The methods that `dataclass` wrote have no source, so it writes them again.
-        for name, value in list(attributes.items()):
-            code = getattr(getattr(value, "__wrapped__", value), "__code__", None)
-            written = code is not None and code.co_filename in ("<string>", dataclasses.__file__)
-            if written or name.startswith("__dataclass_") or (name, value) == ("__hash__", None):
-                del attributes[name]
-        attributes["__annotations__"] = {field.name: "object" for field in dataclasses.fields(cls)}
-        given = ("default", "default_factory", "init", "compare", "kw_only")
-        fields = {
-            field.name: {k: v for k in given if (v := getattr(field, k)) is not dataclasses.MISSING}
-            for field in dataclasses.fields(cls)
-        }
-        options = {key: getattr(cls.__dataclass_params__, key) for key in ("eq", "order", "frozen")}
-        return type(cls), empty, (attributes, fields, options), None, None, fill_dataclass
+    def is_copied(self, module: Any) -> bool:
+        """Whether its functions and classes are saved, and not imported again."""
+        return is_program(module)
+
+    def saved_code(self, function: types.FunctionType, flags: int) -> Any:
+        return SourceText(function_source(function.__code__, flags))
+
+    def saved_scope(self, own: dict[str, Any]) -> Any:
+        """What comes back as the dictionary for these globals."""
+        return {name: own.get(name) for name in ("__name__", "__package__")}
 
     def reduce_function(self, function: types.FunctionType) -> Any:
         code, own = function.__code__, function.__globals__
         flags = code.co_flags & __future__.annotations.compiler_flag
-        source = SourceText(function_source(code, flags))
+        source = self.saved_code(function, flags)
         parts = list(nested_code(code))
         used = {
             step.argval: own[step.argval]
@@ -259,12 +253,10 @@ class CodePickler(pickle.Pickler):
             if name.startswith(root) and set(name[len(root) :].split(".")) <= names
             if isinstance(module, types.ModuleType)
         ]
-        kept = ("__defaults__", "__kwdefaults__", "__name__", "__qualname__")
-        attributes = {name: getattr(function, name) for name in kept} | vars(function)
-        module = {name: own.get(name) for name in ("__name__", "__package__")}
-        scope = self.scopes.setdefault(id(own), module)
+        scope = self.scopes.setdefault(id(own), self.saved_scope(own))
         empty = source, flags, scope, code.co_freevars, function.__closure__
-        return empty_function, empty, (used, attributes, imported), None, None, fill_function
+        state = used, function_attributes(function), imported
+        return empty_function, empty, state, None, None, fill_function
 
 
 def pickle_code(value: Any, modules: set[str] | None = None) -> dict[str, Any]:

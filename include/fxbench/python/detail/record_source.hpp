@@ -26,6 +26,8 @@ inline Source record_source() {
            ,
 #include <fxbench/python/detail/pickle_objects.py>
            ,
+#include <fxbench/python/detail/pickle_classes.py>
+           ,
 #include <fxbench/python/detail/pickle_code.py>
            ,
 #include <fxbench/python/detail/describe_settings.py>

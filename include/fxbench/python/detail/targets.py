@@ -16,7 +16,7 @@ from typing import Any
 import torch
 from torch.utils._pytree import tree_map_only
 
-from ...graph.detail.state import import_file
+from ...graph.detail.state import each_call_in, import_file
 from ...graph.detail.tensors import compact
 from .errors import BadInput, describe_error
 from .packages import packages_around
@@ -73,7 +73,15 @@ def defines_operators(module: Any) -> bool:
     return any(isinstance(value, kinds) for value in vars(module).values())
 
 
+class AutocastCall(tuple[Any, dict[str, Any]]):
+    """One that a live session makes inside an autocast region, and so outside torch.compile."""
+
+    dtypes: dict[str, torch.dtype]
+
+
 def make_call(function: Any, call: tuple[Any, dict[str, Any]]) -> Any:
+    if isinstance(call, AutocastCall):
+        return each_call_in(make_call, call.dtypes, None)(function, (*call,))
     result = function(*call[0], **call[1])
     return list(result) if inspect.isgenerator(result) else result
 
@@ -136,7 +144,7 @@ def read_built(built: Any, who: str, device: str) -> Instance:
             f" a tuple or list; it gave ({', '.join(type(part).__name__ for part in parts[:5])})"
         )
     calls, rivals = built.get("calls"), built.get("rivals") or {}
-    if unknown := [key for key in built if key not in ("callable", "calls", "rivals")]:
+    if unknown := [key for key in built if key not in ("callable", "calls", "rivals", "_autocast")]:
         raise BadInput(f"{who} gives the key {unknown[0]!r}; the keys are callable, calls, rivals")
     if not callable(built.get("callable")):
         raise BadInput(f'{who} must give a function or module as "callable"')
@@ -145,9 +153,13 @@ def read_built(built: Any, who: str, device: str) -> Instance:
     named = isinstance(rivals, dict) and all(name and isinstance(name, str) for name in rivals)
     if not named or not all(map(callable, rivals.values())):
         raise BadInput(f'{who} must give "rivals" as a dictionary from names to callables')
+    calls = on_device([read_call(entry, who) for entry in calls], device)
+    for i, call in enumerate(calls if built.get("_autocast") else ()):
+        calls[i] = AutocastCall(call)
+        calls[i].dtypes = built["_autocast"]
     return Instance(
         on_device(built["callable"], device),
-        on_device([read_call(entry, who) for entry in calls], device),
+        calls,
         {name: functools.partial(on_device, rival, device) for name, rival in rivals.items()},
     )
 
@@ -296,6 +308,7 @@ class TargetFile:
         if module is not self.module:
             weakref.finalize(lease, sys.modules.pop, module.__name__, None)
         set_random_state(self.seeded)
+        known = set(sys.modules)
         try:
             if self.kernel_bench:
                 built = self.build_model(module, module.Model), module.get_inputs()
@@ -304,6 +317,9 @@ class TargetFile:
             instance = read_built(built, self.function or "Model", self.device)
         except (Exception, SystemExit) as error:
             raise BadInput(f"building the model raised {describe_error(error)}") from None
+        for name in sys.modules.keys() - known:
+            if name.startswith("__live_"):  # The globals of a live model's code.
+                weakref.finalize(lease, sys.modules.pop, name, None)
         if self.kernel_bench and hasattr(module, "ModelNew"):
             rival = functools.partial(self.build_model, module, module.ModelNew)
             instance.rivals["ModelNew"] = rival

@@ -1,0 +1,160 @@
+"""Models, lambdas and backends that live only in the session, and the assertions."""
+
+import copy
+import dataclasses
+import enum
+import random
+import re
+import subprocess
+import sys
+import threading
+import time
+import typing
+
+import pytest
+import torch
+import torch._inductor.config
+
+QUICK = {"timers": ["wall"], "budget": "5ms", "quiet": True}
+SCALE = torch.ones(1)
+
+
+class Mode(str, enum.Enum):
+    SINE = "sine"
+
+
+class Pair(typing.NamedTuple):
+    first: torch.Tensor
+    second: int = 2
+
+
+@dataclasses.dataclass
+class Config:
+    width: int = 4
+    mode: Mode = Mode.SINE
+
+
+class Doubled(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx, x):
+        return x * 2
+
+    @staticmethod
+    def backward(ctx, gradient):
+        return gradient * 2
+
+
+class Net(torch.nn.Module):
+    def __init__(self, config):
+        super().__init__()
+        self.config, self.calls = config, []
+        self.linear = torch.nn.utils.parametrizations.weight_norm(torch.nn.Linear(4, config.width))
+        self.norm = torch.nn.BatchNorm1d(config.width)
+
+    def forward(self, x, *, shift):
+        self.calls[:] = ["called"]
+        x = Doubled.apply(self.norm(self.linear(x))) * SCALE
+        return Pair(x.sin() + shift if self.config.mode is Mode.SINE else x)
+
+
+def honest(graph, _inputs):
+    return graph
+
+
+def adding(amount):
+    return lambda graph, _inputs: lambda *args: [y + amount for y in graph(*args)]
+
+
+def slow(graph, _inputs):
+    return lambda *args: (time.sleep(0.005), graph(*args))[1]
+
+
+def run_script(path):
+    return subprocess.run([sys.executable, "-I", path], capture_output=True, text=True)
+
+
+def test_a_live_model_is_reported_and_the_session_is_left_alone(fxbench, tmp_path, monkeypatch):
+    monkeypatch.setitem(globals(), "SCALE", torch.full((4,), 3.0))  # Not what the file says.
+    model, x = Net(Config()), torch.randn(8, 4)
+    model(x, shift=1).first.sum().backward()
+    model.calls.clear()
+    compiled = torch.compile(lambda x: x + 1, backend="eager")
+    compiled(x)
+
+    def state():
+        tensors = [*model.state_dict().values(), *(p.grad for p in model.parameters()), x]
+        settings = torch._inductor.config.get_config_copy(), torch.is_grad_enabled()
+        numbers = torch.get_rng_state().tolist(), random.getstate()
+        return copy.deepcopy(([t.tolist() for t in tensors], model.calls, settings, numbers))
+
+    before, path = state(), list(sys.path)
+    specs = {"eager": "eager", "honest": honest, "off": adding(1)}
+    done = fxbench.report(model, x, kwargs={"shift": 1}, specs=specs, output=tmp_path, **QUICK)
+    assert (state(), sys.path) == (before, path)
+    with torch.compiler.set_stance("fail_on_recompile"):
+        compiled(x)
+
+    expected = {"eager": "ok", "honest": "ok", "off": "mismatch"}
+    assert {row["spec"]: row["status"] for row in done.rows()} == expected
+    assert done.rows("targets")[0]["name"].endswith(":the_Net")
+    graph = (tmp_path / done.rows("graphs")[0]["file"]).read_text()
+    assert re.search(r'"value": ?3\.0', graph) and "x.sin() + shift" in graph
+    for row in (done.rows()[-1], *(r for r in done.rows("results") if r["spec"] == "off")):
+        assert "differs from eager" in run_script(tmp_path / row["script"]).stderr
+
+
+def test_settings_patches_and_compile_arguments_go_along(fxbench, tmp_path, monkeypatch):
+    monkeypatch.setattr(torch.nn.ReLU, "forward", lambda self, x: x.erf())
+    model = torch.compile(torch.nn.Sequential(torch.nn.Linear(4, 4), torch.nn.ReLU()), dynamic=True)
+    calls = [(torch.randn(3, 4),), (torch.randn(5, 4),)]
+    options = {"specs": ["eager"], "whole": False, "output": tmp_path, **QUICK}
+    with torch.no_grad(), torch.autocast("cpu"), torch._inductor.config.patch(freezing=True):
+        done = fxbench.report(model, calls=calls, **options)
+        assert fxbench.report(model, calls=calls, resume=True, **options).rows("results")
+    (graph,) = done.rows("graphs")
+    text = (tmp_path / graph["file"]).read_text()
+    assert graph["calls"] == 2 and graph["dynamic_sizes"]
+    assert all(word in text for word in ('"erf"', "freezing", "bfloat16"))
+    assert [row["phase"] for row in done.rows("results")] == ["forward"]
+    assert len(list(tmp_path.glob("live-*"))) == 1
+
+
+def test_a_change_that_does_not_go_along_is_refused(fxbench, tmp_path, monkeypatch):
+    (tmp_path / "library.py").write_text("FAST = False\nf = lambda x: x.cos() if FAST else x.sin()")
+    monkeypatch.syspath_prepend(tmp_path)
+    import library
+
+    library.FAST = True
+    with pytest.raises(ValueError, match="only in the session: 1 cos in float32; only here: 1 sin"):
+        fxbench.report(lambda x: -library.f(x), torch.ones(2), output=tmp_path / "out", **QUICK)
+    assert list((tmp_path / "out").iterdir()) == []
+
+
+def test_bad_input_is_named_before_any_process_starts(fxbench, tmp_path):
+    lock = threading.Lock()
+    with pytest.raises(TypeError, match=r"cannot be copied.*_thread\.lock"):
+        fxbench.report(lambda: lock, output=tmp_path)
+    with pytest.raises(ValueError, match=r"fails in eager mode: RuntimeError.*test_live\.py"):
+        fxbench.report(lambda x: x @ x, torch.ones(2, 3), output=tmp_path)
+    with pytest.raises(TypeError, match="or calls, and not both"):
+        fxbench.report(abs, 1, calls=[(1,)], output=tmp_path)
+    with pytest.raises(TypeError, match="a spec is a name or a Dynamo backend"):
+        fxbench.report(abs, 1, specs=[honest, 3], output=tmp_path)
+    with pytest.raises(TypeError, match="no option 'specs'"):
+        fxbench.assert_matches_eager(abs, 1, specs=["eager"])
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_a_wrong_backend_fails_an_assertion_with_its_script(fxbench, tmp_path):
+    with pytest.raises(AssertionError, match="lambda under lambda should match eager") as caught:
+        fxbench.assert_matches_eager(lambda x: -x, torch.ones(4), spec=adding(1), output=tmp_path)
+    (script,) = re.findall(r"script: (.*)", str(caught.value))
+    assert "by up to 1" in str(caught.value) and "differs from eager" in run_script(script).stderr
+
+
+def test_no_slower_than_gives_both_times(fxbench, tmp_path):
+    given = torch.sin, torch.ones(4)
+    with pytest.raises(AssertionError, match=r"whole: slow [\d.]+ ms, honest [\d.]+ .s") as caught:
+        fxbench.assert_no_slower_than(*given, spec=slow, baseline=honest, output=tmp_path)
+    assert "both passes: " in run_script(re.search(r"script: (.*)", str(caught.value))[1]).stdout
+    fxbench.assert_no_slower_than(*given, spec=honest, baseline=slow, budget="50ms")
