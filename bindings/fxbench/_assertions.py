@@ -11,7 +11,7 @@ from . import _engine
 from ._live import Backend, name_of
 from ._run import Target, report
 
-_OWN_OPTIONS = ("specs", "timers", "rtol", "atol", "whole", "fail_on", "rivals", "shard")
+_OWN_OPTIONS = ("specs", "timers", "rtol", "atol", "whole", "fail_on", "rivals", "shard", "resume")
 
 
 def _require(

@@ -56,6 +56,8 @@ def _calling_module() -> object:
 def _digest(folder: Path) -> str:
     digest = hashlib.sha256()
     for path in sorted(folder.iterdir()):
+        if path.suffix == ".unproven":  # Two runs on a GPU differ in their last digits.
+            continue
         with path.open("rb") as file:
             while block := file.read(1 << 24):
                 digest.update(block)
@@ -67,7 +69,6 @@ class Copies:
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self.used: list[Path] = []
         self.made: list[Path] = []
 
     def _save(self, value: object, names: list[str], is_target: bool) -> Path:
@@ -82,7 +83,6 @@ class Copies:
             place = self.folder / f"live-{_digest(new)}"
             if not place.exists():
                 self.made.append(new.rename(place))
-        self.used.append(place)
         return place / f"{stem}.py"
 
     def target(self, target: dict[str, Any]) -> str:
@@ -103,9 +103,11 @@ class Copies:
                 raise TypeError(f"a spec is a name or a Dynamo backend, and not {spec!r}")
         return texts
 
-    def remove_unused(self, report_written: bool) -> None:
+    def remove_unused(self, report_written: bool, arguments: Sequence[str]) -> None:
         """Those of a report that this one has replaced, or else those that were made for it."""
         pattern = "live-" + "[0-9a-f]" * 12
-        earlier = (path for path in self.folder.glob(pattern) if path not in self.used)
+        earlier = (
+            path for path in self.folder.glob(pattern) if path.name not in " ".join(arguments)
+        )
         for path in earlier if report_written else self.made:
             shutil.rmtree(path, ignore_errors=True)

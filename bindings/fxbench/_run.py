@@ -139,8 +139,8 @@ def report(
     """Checks and times a model, and its graphs, under each spec.
 
     `report(model, x)` takes any callable with its arguments. `kwargs` has those by keyword, or
-    `calls` those of several calls. `rivals` are other implementations, by name. All are copied, and
-    one copy runs once in this process; all else runs in others, so the session stays as it is.
+    `calls` those of several calls. `rivals` are other implementations, by name. All are copied to
+    other processes. Here the callable only runs twice in eager mode, and what it changes is undone.
     `report("model.py:build", ...)` takes the targets of `fxbench report`, and runs nothing here.
 
     The options are the command's, and a spec may be a Dynamo backend. `output` is the folder for
@@ -160,6 +160,7 @@ def report(
     flags = [flag for name, value in options.items() for flag in _flag(name, value)]
     folder = Path(tempfile.mkdtemp(prefix="fxbench-report-") if output is None else output)
     before, copies = _last_written(folder), Copies(folder)
+    arguments: list[str] = []
 
     def written() -> Report | None:
         return None if _last_written(folder) in (before, None) else Report.load(folder)
@@ -178,7 +179,7 @@ def report(
         interrupted.report = kept
         raise interrupted from None
     finally:
-        copies.remove_unused(_last_written(folder) not in (before, None))
+        copies.remove_unused(_last_written(folder) not in (before, None), arguments)
         if output is None:
             with contextlib.suppress(OSError):
                 folder.rmdir()  # Only if it is empty.

@@ -3,8 +3,10 @@
 import copy
 import dataclasses
 import enum
+import functools
 import random
 import re
+import runpy
 import subprocess
 import sys
 import threading
@@ -119,15 +121,78 @@ def test_settings_patches_and_compile_arguments_go_along(fxbench, tmp_path, monk
     assert len(list(tmp_path.glob("live-*"))) == 1
 
 
-def test_a_change_that_does_not_go_along_is_refused(fxbench, tmp_path, monkeypatch):
-    (tmp_path / "library.py").write_text("FAST = False\nf = lambda x: x.cos() if FAST else x.sin()")
+def training_step():
+    """It has a gradient already, a hook, a decorator, a bound method and state in Python."""
+    model, steps = torch.nn.Sequential(torch.nn.Linear(4, 4), torch.nn.BatchNorm1d(4)), [0]
+    model(torch.randn(3, 4)).square().sum().backward()
+    model[0].weight.register_hook(lambda gradient: gradient * 0)
+    optimizer, forward = torch.optim.Adam(model.parameters(), lr=1), model.forward
+
+    @torch.enable_grad()
+    def step(x):
+        steps.append(len(steps))
+        forward(x).sin().sum().backward()
+        optimizer.step()
+        torch.set_default_dtype(torch.float64 if len(steps) == 2 else torch.float32)
+        return model[0].weight.grad, model[0].bias * len(steps)
+
+    return step
+
+
+def decorated():
+    @functools.wraps(compiled := torch.compile(torch.sin, backend=honest))
+    def twice(x):
+        return compiled(x) * 2
+
+    return twice
+
+
+def with_recorded_outputs():
+    transformers = pytest.importorskip("transformers")
+    config = transformers.GPT2Config(n_layer=1, n_embd=4, n_head=1, vocab_size=9, use_cache=False)
+    model = transformers.GPT2Model(config).eval()
+    return lambda x: model(inputs_embeds=x[None], output_hidden_states=True).hidden_states
+
+
+@pytest.mark.parametrize("make", [training_step, decorated, with_recorded_outputs])
+def test_a_copy_gives_what_the_untouched_original_does(fxbench, tmp_path, make):
+    function, x = make(), torch.randn(3, 4)
+    target = fxbench._live.live_target(function, [x], None, None, None)
+    file, name = fxbench._live.Copies(tmp_path).target(target).rsplit(":", 1)
+    assert torch.get_default_dtype() == torch.float32
+    try:
+        copied = runpy.run_path(file)[name]()["callable"]
+        torch.testing.assert_close(copied(x), function(x), rtol=0, atol=0)
+    finally:
+        torch.set_default_dtype(torch.float32)
+
+
+LIBRARY = """import torch
+FAST, WEIGHT, SCALE = False, torch.ones(2), 1
+def f(x):
+    return WEIGHT.mul_(2) * SCALE * (x.cos() if FAST else x.sin())
+"""
+
+
+@pytest.mark.parametrize(
+    ("change", "words"),
+    [
+        ({"FAST": True}, "only in the session: 1 cos in float32; only here: 1 sin"),
+        ({"WEIGHT": torch.full((2,), 3.0)}, r"other tensors in its modules \(float32\[2\] of norm"),
+        ({"SCALE": 5}, "gives other results"),
+    ],
+)
+def test_a_change_that_does_not_go_along_is_refused(fxbench, tmp_path, monkeypatch, change, words):
+    (tmp_path / "library.py").write_text(LIBRARY)
     monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.delitem(sys.modules, "library", raising=False)
     import library
 
-    library.FAST = True
-    with pytest.raises(ValueError, match="only in the session: 1 cos in float32; only here: 1 sin"):
-        fxbench.report(lambda x: -library.f(x), torch.ones(2), output=tmp_path / "out", **QUICK)
-    assert list((tmp_path / "out").iterdir()) == []
+    vars(library).update(change)
+    weight = library.WEIGHT.clone()
+    with pytest.raises(ValueError, match=words):
+        fxbench.report(library.f, torch.ones(2), output=tmp_path / "out", **QUICK)
+    assert list((tmp_path / "out").iterdir()) == [] and torch.equal(library.WEIGHT, weight)
 
 
 def test_bad_input_is_named_before_any_process_starts(fxbench, tmp_path):
@@ -158,3 +223,22 @@ def test_no_slower_than_gives_both_times(fxbench, tmp_path):
         fxbench.assert_no_slower_than(*given, spec=slow, baseline=honest, output=tmp_path)
     assert "both passes: " in run_script(re.search(r"script: (.*)", str(caught.value))[1]).stdout
     fxbench.assert_no_slower_than(*given, spec=honest, baseline=slow, budget="50ms")
+
+
+def test_an_assertion_does_not_pass_where_nothing_was_compiled(fxbench, tmp_path):
+    with pytest.raises(AssertionError, match=r"(?s)^inconclusive.*captured no graph"):
+        fxbench.assert_matches_eager(
+            torch.nn.LSTM(2, 2), torch.ones(1, 2), spec=adding(1), output=tmp_path
+        )
+
+
+@pytest.mark.gpu
+def test_a_model_on_the_gpu_is_timed_as_the_session_times_it(fxbench, tmp_path):
+    model, x = torch.nn.Linear(2048, 2048).cuda(), torch.randn(2048, 2048, device="cuda")
+    numbers = torch.cuda.get_rng_state()
+    with torch.no_grad(), torch.autocast("cuda", torch.bfloat16, cache_enabled=False):
+        done = fxbench.report(model, x, timers=["cupti"], output=tmp_path, quiet=True)
+        own = fxbench.measure(lambda: model(x), timer="cupti")
+    assert [row["status"] for row in done.rows()] == ["ok", "ok"]
+    assert done.rows()[0]["median_s"] == pytest.approx(own.median, rel=0.15)
+    assert torch.equal(torch.cuda.get_rng_state(), numbers)

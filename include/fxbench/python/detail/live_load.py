@@ -1,19 +1,14 @@
 R"""(Loads what was copied from a live session. Each load gives objects and globals of its own."""
 
-import collections
-import contextlib
 import importlib
-import inspect
 import io
 import json
 import linecache
 import os
 import pickle
-import random
 import sys
 import types
 import uuid
-from collections.abc import Iterator
 from typing import Any
 
 import torch
@@ -22,6 +17,7 @@ from ...graph.detail.settings import CONFIG_MODULES
 from ...graph.detail.state import each_call_in, import_file
 from ...graph.detail.switches import set_switches, settle_attention_order
 from ...graph.detail.unpickle import rebuilders
+from .live_conduct import conduct_of, other_conduct
 
 
 def live_scope(package: str | None) -> dict[str, Any]:
@@ -50,13 +46,25 @@ def compiled_again(function: Any, arguments: dict[str, Any]) -> Any:
     return torch.compile(function, **arguments)
 
 
+def bound_method(function: Any, owner: Any) -> Any:
+    return types.MethodType(function, owner)
+
+
+def fill_tensor(tensor: Any, state: tuple[Any, list[Any], list[Any]]) -> None:
+    tensor.grad, hooks, later_hooks = state
+    for hook in hooks:
+        tensor.register_hook(hook)
+    for hook in later_hooks:
+        tensor.register_post_accumulate_grad_hook(hook)
+
+
 def live_rebuilders() -> dict[str, Any]:
-    functions = live_scope, imported_again, typed_storage, compiled_again
+    functions = live_scope, imported_again, typed_storage, compiled_again, bound_method, fill_tensor
     return rebuilders() | {function.__name__: function for function in functions}
 
 
-def read_live(stem: str) -> tuple[dict[str, Any], Any, Any]:
-    """The facts of the session, the value, and the patches to imported modules."""
+def load_live(stem: str) -> tuple[dict[str, Any], Any]:
+    """The facts of the session, and the value. It puts the session's patches in place."""
     with open(stem + ".pickle", "rb") as file:
         facts, body = pickle.load(file)
     sys.path[:0] = [folder for folder in facts["path"] if folder not in sys.path]
@@ -71,50 +79,14 @@ def read_live(stem: str) -> tuple[dict[str, Any], Any, Any]:
             return facts["sources"][key] if isinstance(key, int) else live_rebuilders()[key]
 
     reader = Reader(io.BytesIO(body))
-    return facts, reader.load(), reader.load()
-
-
-def load_live(stem: str) -> tuple[dict[str, Any], Any]:
-    facts, value, patches = read_live(stem)
+    value, patches, _registered = reader.load(), reader.load(), reader.load()
+    facts["memories"] = {memory.untyped_storage()._cdata for memory in memories}
     patched = vars(sys).setdefault("patched_for", set())
     if stem not in patched:  # A second time would make Dynamo compile again.
         patched.add(stem)
         for owner, name, patch in patches:
             setattr(owner, name, patch)
     return facts, value
-
-
-@contextlib.contextmanager
-def seeded_for_now() -> Iterator[None]:
-    sources: list[Any] = [(random.getstate, random.setstate, random.seed)]
-    if numpy := sys.modules.get("numpy"):
-        sources.append((numpy.random.get_state, numpy.random.set_state, numpy.random.seed))
-    gpus = torch.cuda.default_generators if torch.cuda.is_initialized() else ()
-    sources += [(g.get_state, g.set_state, g.manual_seed) for g in (torch.default_generator, *gpus)]
-    with contextlib.ExitStack() as stack:
-        for get, put, seed in sources:
-            stack.callback(put, get())
-            seed(0)
-        yield
-
-
-def operators_called(target: dict[str, Any]) -> collections.Counter[str]:
-    """By an eager run of the target's calls, each with the type of its result."""
-    counts: collections.Counter[str] = collections.Counter()
-
-    class Counting(torch.overrides.TorchFunctionMode):
-        def __torch_function__(self, func: Any, _: Any, args: Any = (), kwargs: Any = None) -> Any:
-            result = func(*args, **(kwargs or {}))
-            if isinstance(result, torch.Tensor):
-                name = getattr(func, "__name__", "call")
-                counts[f"{name} in {str(result.dtype).removeprefix('torch.')}"] += 1
-            return result
-
-    with seeded_for_now(), torch.compiler.set_stance("force_eager"), Counting():
-        for call in target["calls"]:
-            if inspect.isgenerator(result := target["callable"](*call["args"], **call["kwargs"])):
-                list(result)
-    return counts
 
 
 def adopt_session(facts: dict[str, Any], configs: dict[tuple[str, str], Any]) -> None:
@@ -130,39 +102,37 @@ def adopt_session(facts: dict[str, Any], configs: dict[tuple[str, str], Any]) ->
         setattr(importlib.import_module(CONFIG_MODULES[group]), name, value)
 
 
-def new_live_target(stem: str) -> dict[str, Any]:
+def new_live_target(stem: str) -> tuple[dict[str, Any], set[int]]:
+    """With the storages that were loaded for it."""
     facts, (target, configs) = load_live(stem)
     adopt_session(facts, configs)
-    return dict(target, _autocast=facts["autocast"])
+    return dict(target, _autocast=facts["autocast"]), facts["memories"]
 
 
-def require_same_operators(stem: str, expected: collections.Counter[str]) -> None:
-    """The first call here may fill caches that the session had filled."""
-    for _ in range(2):
-        target = new_live_target(stem)
-        if (found := each_call_in(operators_called, target["_autocast"], None)(target)) == expected:
+def require_same_conduct(stem: str, expected: list[dict[str, Any]]) -> None:
+    """`expected` is of the session's two runs. By the second, both have filled their caches."""
+    for session in expected:
+        target, saved = new_live_target(stem)
+        run = each_call_in(conduct_of, target["_autocast"], None)
+        if not (other := other_conduct(session, run(target, saved))):
+            return
+        if not other_conduct(expected[-1], run(target, saved)):  # The copy has caches of its own.
             return
         del target
-    sides = {"only in the session": expected - found, "only here": found - expected}
-    parts = [
-        f"{side}: " + ", ".join(f"{count} {name}" for name, count in counts.most_common(3))
-        for side, counts in sides.items()
-        if counts
-    ]
     raise RuntimeError(
-        f"it runs other operators in a new process ({'; '.join(parts)}). The session has changed a"
-        " module that it imports, or that file has changed. Make the change in a function that"
-        ' builds the model, and name that function, as in "model.py:build"'
+        f"in a new process it {other}. It depends on something that cannot be copied, such as a"
+        " change to an imported module. Pass the model itself, or build it in a function of a file"
+        ' and name that, as in "model.py:build"'
     )
 
 
 def build_live(stem: str) -> dict[str, Any]:
-    """The first build shows that the copy is the session's program."""
+    """The first build must behave as the session's program did."""
     if os.path.exists(stem + ".unproven"):
         with open(stem + ".unproven", encoding="utf-8") as file:
-            require_same_operators(stem, collections.Counter(json.load(file)))
+            require_same_conduct(stem, json.load(file))
         os.remove(stem + ".unproven")
-    return new_live_target(stem)
+    return new_live_target(stem)[0]
 
 
 """)"""

@@ -14,6 +14,12 @@ inline Source live_load_source() {
   return replay_source()
       .include(unpickle_source())
       .include(embedded_source(
+#include <fxbench/python/detail/reach.py>
+          ))
+      .include(embedded_source(
+#include <fxbench/python/detail/live_conduct.py>
+          ))
+      .include(embedded_source(
 #include <fxbench/python/detail/live_load.py>
           ));
 }
@@ -22,6 +28,9 @@ inline Source live_load_source() {
 inline Source live_save_source() {
   Source source = record_source().include(target_helpers()).include(live_load_source());
   source.include({.imports = {"import torch._dynamo"}})
+      .include(embedded_source(
+#include <fxbench/python/detail/live_pickle.py>
+          ))
       .include(embedded_source(
 #include <fxbench/python/detail/live_save.py>
           ));

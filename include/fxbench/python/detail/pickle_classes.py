@@ -5,6 +5,7 @@ import collections
 import dataclasses
 import enum
 import functools
+import inspect
 import types
 from typing import Any
 
@@ -19,8 +20,12 @@ MADE_WITH_A_CLASS = ("__dict__", "__weakref__", "__abstractmethods__", "_abc_imp
 def reduce_enum(cls: Any) -> Any:
     *mixed_in, base = cls.__bases__
     members = [(name, member.value) for name, member in cls.__members__.items()]
-    own = {name: value for name, value in vars(cls).items() if not name.startswith("_")}
-    methods = {name: value for name, value in own.items() if name not in cls.__members__}
+    methods = {
+        name: value
+        for name, value in vars(cls).items()
+        if name not in cls.__members__
+        if name[0] != "_" or (inspect.isfunction(value) and value.__module__ != "enum")
+    }
     make = functools.partial(base, type=mixed_in[0] if mixed_in else None, module=cls.__module__)
     return make, (cls.__name__, members), methods, None, None, fill_attributes
 
@@ -40,15 +45,17 @@ def dataclass_state(cls: Any, attributes: dict[str, Any]) -> Any:
         written = code is not None and code.co_filename in ("<string>", dataclasses.__file__)
         if written or name.startswith("__dataclass_") or (name, value) == ("__hash__", None):
             del attributes[name]
-    attributes["__annotations__"] = {field.name: "object" for field in dataclasses.fields(cls)}
+    kinds = {"_FIELD": "object", "_FIELD_INITVAR": dataclasses.InitVar}
+    own = [field for field in cls.__dataclass_fields__.values() if field._field_type.name in kinds]
+    attributes["__annotations__"] = {field.name: kinds[field._field_type.name] for field in own}
     attributes["__module__"] = "__main__"  # It must be one that has been imported.
     given = ("default", "default_factory", "init", "compare", "kw_only")
     fields = {
         field.name: {k: v for k in given if (v := getattr(field, k)) is not dataclasses.MISSING}
-        for field in dataclasses.fields(cls)
+        for field in own
     }
-    options = {key: getattr(cls.__dataclass_params__, key) for key in ("eq", "order", "frozen")}
-    return attributes, fields, options
+    options = ("init", "eq", "order", "unsafe_hash", "frozen")
+    return attributes, fields, {key: getattr(cls.__dataclass_params__, key) for key in options}
 
 
 def reduce_class(cls: Any) -> Any:
@@ -63,12 +70,14 @@ def reduce_class(cls: Any) -> Any:
         for name, value in vars(cls).items()
         if name not in MADE_WITH_A_CLASS and not isinstance(value, types.MemberDescriptorType)
     }
-    if "__dataclass_fields__" in attributes:
+    is_dataclass = "__dataclass_fields__" in attributes
+    if is_dataclass:
         attributes.pop("__slots__", None)  # A field's default would clash with its slot.
-        empty: Any = cls.__name__, cls.__bases__, {}
+    first = {key: attributes[key] for key in ("__slots__", "__orig_bases__") if key in attributes}
+    empty = cls.__name__, cls.__bases__, first | {"__qualname__": cls.__qualname__}
+    if is_dataclass:
         return type(cls), empty, dataclass_state(cls, attributes), None, None, fill_dataclass
-    slots = {"__slots__": attributes["__slots__"]} if "__slots__" in attributes else {}
-    return type(cls), (cls.__name__, cls.__bases__, slots), attributes, None, None, fill_attributes
+    return type(cls), empty, attributes, None, None, fill_attributes
 
 
 """)"""

@@ -70,9 +70,11 @@ def function_source(code: types.CodeType, flags: int) -> str:
     return found.pop()
 
 
-def function_attributes(function: types.FunctionType) -> dict[str, Any]:
-    kept = ("__defaults__", "__kwdefaults__", "__name__", "__qualname__")
-    return {name: getattr(function, name) for name in kept} | vars(function)
+def cell_state(cell: types.CellType) -> dict[str, Any]:
+    """Empty if its variable is not yet set."""
+    with contextlib.suppress(ValueError):
+        return {"cell_contents": cell.cell_contents}
+    return {}
 
 
 def is_program(module: Any) -> bool:
@@ -156,7 +158,7 @@ class CodePickler(pickle.Pickler):
             self.note_module(obj.__name__)
             return module_named, (obj.__name__, "" if is_installed(obj) else obj.__file__)
         if isinstance(obj, types.CellType):
-            return empty_cell, (), {"cell_contents": obj.cell_contents}, None, None, fill_attributes
+            return empty_cell, (), cell_state(obj), None, None, fill_attributes
         if isinstance(obj, staticmethod | classmethod):
             return type(obj), (obj.__func__,)
         if isinstance(obj, property):
@@ -224,6 +226,10 @@ class CodePickler(pickle.Pickler):
     def saved_code(self, function: types.FunctionType, flags: int) -> Any:
         return SourceText(function_source(function.__code__, flags))
 
+    def saved_attributes(self, function: types.FunctionType) -> dict[str, Any]:
+        kept = ("__defaults__", "__kwdefaults__", "__name__", "__qualname__")
+        return {name: getattr(function, name) for name in kept} | vars(function)
+
     def saved_scope(self, own: dict[str, Any]) -> Any:
         """What comes back as the dictionary for these globals."""
         return {name: own.get(name) for name in ("__name__", "__package__")}
@@ -244,7 +250,8 @@ class CodePickler(pickle.Pickler):
             used |= {n: own[n] for n in written if n in own and n not in code.co_varnames}
         # `a.b.c` works only once a.b has been imported, and `torch.ops.a.b` once it is defined.
         names = {name for part in parts for name in part.co_names}
-        reached = [*used.values(), *(cell.cell_contents for cell in function.__closure__ or ())]
+        held = (cell_state(cell).get("cell_contents") for cell in function.__closure__ or ())
+        reached = [*used.values(), *held]
         roots = [value.__name__ + "." for value in reached if isinstance(value, types.ModuleType)]
         imported = operator_modules(names) + [
             module
@@ -255,7 +262,7 @@ class CodePickler(pickle.Pickler):
         ]
         scope = self.scopes.setdefault(id(own), self.saved_scope(own))
         empty = source, flags, scope, code.co_freevars, function.__closure__
-        state = used, function_attributes(function), imported
+        state = used, self.saved_attributes(function), imported
         return empty_function, empty, state, None, None, fill_function
 
 

@@ -164,8 +164,8 @@ def read_built(built: Any, who: str, device: str) -> Instance:
     )
 
 
-def compiled_with(model: Any) -> dict[str, Any]:
-    """torch.compile's arguments, if the callable or a module in it has been compiled already."""
+def backend_wrapper(model: Any) -> Any:
+    """torch.compile's, if the callable or a module in it has been compiled already."""
     for part in model.modules() if isinstance(model, torch.nn.Module) else [model]:
         wrapper = getattr(part, "_compiled_call_impl", None) or part
         context = vars(part).get("dynamo_ctx") if isinstance(part, torch.nn.Module) else None
@@ -174,11 +174,18 @@ def compiled_with(model: Any) -> dict[str, Any]:
         backend: Any = getattr(context, "callback", None)
         while hasattr(backend, "_torchdynamo_orig_backend"):
             backend = backend._torchdynamo_orig_backend
-        if isinstance(backend, torch._TorchCompileInductorWrapper):
-            return {"options": backend.config, "dynamic": backend.dynamic}
-        if isinstance(backend, torch._TorchCompileWrapper):
-            return {"backend": backend.compiler_name, "dynamic": backend.dynamic, **backend.kwargs}
-    return {}
+        if isinstance(backend, torch._TorchCompileInductorWrapper | torch._TorchCompileWrapper):
+            return backend
+    return None
+
+
+def compiled_with(model: Any) -> dict[str, Any]:
+    """The arguments that torch.compile was given for that."""
+    if (backend := backend_wrapper(model)) is None:
+        return {}
+    if isinstance(backend, torch._TorchCompileInductorWrapper):
+        return {"options": backend.config, "dynamic": backend.dynamic}
+    return {"backend": backend.compiler_name, "dynamic": backend.dynamic, **backend.kwargs}
 
 
 def uncompiled_form(function: Any) -> Any:

@@ -1,0 +1,190 @@
+R"""(Pickles what a live session holds: its code, its tensors, and its changes to modules."""
+
+import copyreg
+import functools
+import inspect
+import linecache
+import marshal
+import operator
+import sys
+import types
+import typing
+from collections.abc import Iterator
+from typing import Any
+
+import torch
+
+from ...graph.detail.unpickle import empty_function, fill_function
+from .describe_basics import Unsupported, is_installed
+from .live_load import bound_method, compiled_again, fill_tensor, imported_again, live_rebuilders
+from .live_load import live_scope, typed_storage
+from .pickle_code import CodePickler, is_program
+from .targets import backend_wrapper, compiled_with
+
+
+def reduce_compiled(obj: Any) -> Any:
+    """None unless it is what torch.compile returned. A decorator around that has its attributes."""
+    frames = torch._dynamo.eval_frame
+    if isinstance(obj, frames.OptimizedModule):
+        inner = None if isinstance(obj.dynamo_ctx, frames.DisableContext) else obj._orig_mod
+    elif inspect.isfunction(obj) and obj.__globals__ is vars(frames):
+        inner = vars(obj).get("_torchdynamo_orig_callable")
+    else:
+        return None
+    if inner is None or not (arguments := compiled_with(obj)):
+        return None
+    if "backend" in arguments:
+        arguments["backend"] = backend_wrapper(obj).compiler_fn
+    return compiled_again, (inner, arguments)
+
+
+def reduce_tensor(tensor: Any) -> Any:
+    """PyTorch's own way leaves out its gradient and its hooks."""
+    if type(tensor).__name__ == "DTensor":
+        raise Unsupported("it is sharded; record its script with fxbench capture")
+    if torch.nn.parameter.is_lazy(tensor):
+        raise Unsupported("it has a lazy module that has no weights yet; call it once first")
+    if not tensor.is_leaf:
+        return NotImplemented
+    tables = tensor._backward_hooks, tensor._post_accumulate_grad_hooks
+    hooks, later = (list((table or {}).values()) for table in tables)
+    if tensor.grad is None and not hooks and not later:
+        return NotImplemented
+    return *tensor.__reduce_ex__(4), (tensor.grad, hooks, later), None, None, fill_tensor
+
+
+class Deferred:
+    """It comes back as the result of this call."""
+
+    def __init__(self, function: Any, *args: Any) -> None:
+        self.call = function, args
+
+    def __reduce__(self) -> Any:
+        return self.call
+
+
+class LivePickler(CodePickler):
+    """The same Python will load it, so code goes as bytecode, which keeps its file and lines."""
+
+    def __init__(self, file: Any, caller: Any) -> None:
+        super().__init__(file)
+        self.caller = caller
+        self.rebuilders = list(live_rebuilders().values())
+        self.memories: dict[int, Any] = {}
+        self.lines: dict[str, list[str]] = {}
+        self.copied: list[Any] = []  # Functions and classes.
+        self.class_names: list[str] = []
+        self.own_globals: dict[int, dict[str, Any]] = {}
+        self.homes = dict.fromkeys([torch, torch.nn.functional])  # Of what goes by name.
+
+    def is_copied(self, module: Any) -> bool:
+        return is_program(module) or (module is self.caller and not is_installed(module))
+
+    def persistent_id(self, obj: Any) -> Any:
+        if type(obj) is torch.UntypedStorage:
+            return (self.memories.setdefault(obj._cdata, (len(self.memories), obj))[0],)
+        return super().persistent_id(obj)
+
+    def reducer_override(self, obj: Any) -> Any:
+        if type(obj) is torch.TypedStorage:
+            return typed_storage, (obj._untyped_storage, obj.dtype)
+        if isinstance(obj, types.CodeType):
+            self.lines[obj.co_filename] = linecache.getlines(obj.co_filename)
+            return marshal.loads, (marshal.dumps(obj, 2),)  # Later versions vary between calls.
+        if isinstance(obj, types.MethodType):  # Its name may lead to another function.
+            return bound_method, (obj.__func__, obj.__self__)
+        if isinstance(obj, functools.cached_property):
+            return functools.cached_property, (obj.func,), {"attrname": obj.attrname}
+        if isinstance(obj, typing.TypeVar):
+            return typing.TypeVar, (obj.__name__,)
+        if isinstance(obj, types.ModuleType) and not is_program(obj):
+            self.homes[obj] = None
+            return imported_again, (obj.__name__, "" if is_installed(obj) else obj.__file__)
+        if compiled := reduce_compiled(obj):
+            return compiled
+        if isinstance(obj, torch.nn.Module) and (
+            obj._compiled_call_impl or torch.nn.utils.parametrize.is_parametrized(obj)
+        ):  # Their own way drops the first, and refuses the second.
+            return vars(copyreg)["__newobj__"], (type(obj),), vars(obj)
+        return reduce_tensor(obj) if torch.is_tensor(obj) else super().reducer_override(obj)
+
+    def reduce_definition(self, obj: Any) -> Any:
+        for each in getattr(obj, "__mro__", [obj]):
+            if not self.is_copied(home := sys.modules.get(each.__module__)):
+                self.homes[home] = None
+        self.class_names += [str(obj)] if isinstance(obj, type) else []
+        reduced = super().reduce_definition(obj)
+        if reduced is not NotImplemented and reduced[0] is functools.lru_cache:
+            decorator = Deferred(functools.lru_cache, *obj.cache_parameters().values())
+            return operator.methodcaller("__call__", obj.__wrapped__), (decorator,)
+        self.copied += [obj] if self.is_copied(sys.modules.get(obj.__module__)) else []
+        return reduced
+
+    def saved_attributes(self, function: types.FunctionType) -> dict[str, Any]:
+        """Without those that a decorator took over from a compiled function."""
+        saved = super().saved_attributes(function)
+        if "get_compiler_config" not in saved:
+            return saved
+        return {k: v for k, v in saved.items() if "dynamo" not in k and k != "get_compiler_config"}
+
+    def saved_code(self, function: types.FunctionType, flags: int) -> Any:
+        is_kernel = function in self.kernel_functions
+        return super().saved_code(function, flags) if is_kernel else function.__code__
+
+    def saved_scope(self, own: dict[str, Any]) -> Any:
+        self.own_globals[id(own)] = own
+        return Deferred(live_scope, own.get("__package__"))
+
+    def reduce_function(self, function: types.FunctionType) -> Any:
+        home = sys.modules.get(function.__globals__.get("__name__", ""))
+        is_imported = not self.is_copied(home) and vars(home) is function.__globals__
+        if not is_imported or function in self.kernel_functions:
+            return super().reduce_function(function)
+        empty = function.__code__, 0, Deferred(vars, home), (), function.__closure__
+        state = self.saved_attributes(function) | {"__module__": function.__module__}
+        return empty_function, empty, ({}, state, ()), None, None, fill_function
+
+    def is_patch(self, value: Any, home: Any) -> bool:
+        """Whether it is code from the session, or from a package that `home` never mentions."""
+        value = value.__func__ if type(value) in (staticmethod, classmethod) else value
+        value = value.func if type(value) in (functools.partial, functools.partialmethod) else value
+        if type(value) is types.FunctionType:
+            origin = value.__globals__.get("__name__", "")
+        elif issubclass(type(value), type):
+            origin = str(value.__module__)
+        else:
+            return False
+        if origin in sys.modules and self.is_copied(sys.modules[origin]):
+            return True
+        package = origin.partition(".")[0]
+        own = ("torch", home.__name__.partition(".")[0], *sys.stdlib_module_names)
+        if package in own or origin not in sys.modules:
+            return False
+        return package not in "".join(linecache.getlines(vars(home).get("__file__") or ""))
+
+    def patches(self) -> Iterator[tuple[Any, str, Any]]:
+        """What has been put into the modules that the saved value uses, and into their classes."""
+        for home in list(self.homes):
+            if home.__name__.partition(".")[0] in sys.stdlib_module_names:
+                continue  # Shells and debuggers patch these for themselves.
+            classes = [value for value in vars(home).values() if issubclass(type(value), type)]
+            for owner in (home, *(cls for cls in classes if cls.__module__ == home.__name__)):
+                members = list(vars(owner).items())
+                yield from ((owner, n, value) for n, value in members if self.is_patch(value, home))
+
+    def registrations(self) -> Iterator[Deferred]:
+        """Enter the copies into the tables in which the session's own are."""
+        for obj in list(self.copied):
+            if torch._dynamo.trace_rules.is_callable_allowed(obj):
+                yield Deferred(torch.compiler.allow_in_graph, obj)
+            if node := torch.utils._pytree.SUPPORTED_NODES.get(obj):
+                nodes = Deferred(getattr, torch.utils._pytree, "SUPPORTED_NODES")
+                yield Deferred(operator.setitem, nodes, obj, node)
+        # transformers notes which outputs a model can give when it is made, and not when loaded.
+        models: Any = sys.modules.get("transformers.modeling_utils")
+        if models in self.homes and (table := getattr(models, "_CAN_RECORD_REGISTRY", None)):
+            used = {name: table[name] for name in self.class_names if name in table}
+            yield Deferred(operator.ior, Deferred(getattr, models, "_CAN_RECORD_REGISTRY"), used)
+
+
+""")"""
