@@ -13,7 +13,7 @@ from . import _engine
 
 _TABLES = (
     *("targets", "runs", "graphs", "results", "comparisons", "memory"),
-    *("lines", "explanations", "minimized"),
+    *("lines", "explanations", "minimized", "scores"),
 )
 
 

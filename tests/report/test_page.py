@@ -155,3 +155,15 @@ def test_the_page_lays_time_on_lines_and_links_an_explanation_to_them(tmp_path):
     inside = [anchors[link[1:]] for link in page.links() if link.startswith("#")]
     assert any("blamed" in element.get("class", "") for element in inside)
     assert any(element["tag"] == "pre" for element in inside)
+
+
+def test_a_suite_opens_with_its_scores_and_keeps_its_targets_closed(tmp_path):
+    runs = []
+    for i in range(500):
+        name = f"{NASTY}{i}"
+        runs += [whole(1, target=name), whole(0.25 + i / 400, "inductor", target=name)]
+    page = Rendered(exported(tmp_path, with_runs(*runs)))
+    assert len(page.all("rect")) == 500 and not page.all("script")
+    assert not [each for each in page.all("details") if "open" in each]
+    order = ["Scores against eager", "500 of 500", "500 verdicts", "Findings", "Targets"]
+    assert sorted(order, key=page.texts.index) == order

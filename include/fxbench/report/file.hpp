@@ -18,6 +18,7 @@
 #include <fxbench/report/detail/migration.hpp>
 #include <fxbench/report/measurement_json.hpp>
 #include <fxbench/report/record.hpp>
+#include <fxbench/report/scores.hpp>
 
 FXBENCH_DETAIL_FIELDS(fxbench::Environment, fxbench, python, torch, cuda, triton, thunder, gpu, cpu,
                       threads);
@@ -48,6 +49,8 @@ FXBENCH_DETAIL_FIELDS(fxbench::MemoryRow, graph, phase, baseline, spec, baseline
 FXBENCH_DETAIL_FIELDS(fxbench::ReportSettings, specs, spec_definitions, timers, tolerance,
                       memory_tolerance, cache, checked, backend_hashes);
 FXBENCH_DETAIL_LATER_FIELDS(fxbench::ReportSettings, grad, check_tolerance);
+FXBENCH_DETAIL_FIELDS(fxbench::FastShare, factor, share);
+FXBENCH_DETAIL_FIELDS(fxbench::Score, spec, timer, speedup, correct, total, partly, faster);
 FXBENCH_DETAIL_FIELDS(fxbench::Shard, index, count);
 FXBENCH_DETAIL_FIELDS(fxbench::OtherEnvironment, note, environment, resumed);
 FXBENCH_DETAIL_FIELDS(fxbench::LineKernel, name, count, time, shared, family);
@@ -252,7 +255,10 @@ FXBENCH_LAZY void validate(const Report& report) {
 
 template <std::same_as<Report> T>
 std::string to_json(const T& report) {
-  return detail::dump_document(detail::encode(report));
+  detail::Json json = detail::encode(report);
+  // They follow from the runs, so no reader of ours needs them.
+  if (const auto all = scores(report); !all.empty()) json["scores"] = detail::encode(all);
+  return detail::dump_document(json);
 }
 
 /// Throws InputError with the cause. Keys beyond the documented fixed ones may be missing.

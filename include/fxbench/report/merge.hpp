@@ -63,7 +63,7 @@ inline bool has_runs(const Report& part, const std::string& target) {
                      [&](const RunRow& row) { return row.target == target; });
 }
 
-/// Every shard lists every target. The one that ran it knows best, and else one that had trouble.
+/// Several shards may list a target. The one that ran it knows best, and else one that had trouble.
 /// A failure in another shard is noted, since that shard lacks its share of the target's graphs.
 inline void merge_targets(const std::vector<Report>& parts, Report& merged) {
   std::map<std::string_view, std::pair<std::size_t, int>> chosen;  // A place, and its weight.
@@ -89,6 +89,9 @@ inline void merge_targets(const std::vector<Report>& parts, Report& merged) {
                                  ", so some of its graphs may be missing: " + target.reason);
     }
   }
+  if (merged.targets.size() == parts[0].targets.size()) return;
+  sort_stably(merged.targets,
+              [](const auto& a, const auto& b) { return natural_less(a.name, b.name); });
 }
 
 inline std::vector<GraphSummary> merged_graphs(const std::vector<Report>& parts) {

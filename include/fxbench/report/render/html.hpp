@@ -22,6 +22,7 @@
 #include <fxbench/report/render/detail/html_lines.hpp>
 #include <fxbench/report/render/detail/html_sizes.hpp>
 #include <fxbench/report/render/detail/html_style.hpp>
+#include <fxbench/report/render/detail/html_suite.hpp>
 #include <fxbench/report/render/detail/tables.hpp>
 #include <fxbench/report/render/detail/totals.hpp>
 
@@ -51,7 +52,9 @@ class ReportPage {
 
   FXBENCH_LAZY [[nodiscard]] std::string html() const {
     return html_page("fxbench report", report_style,
-                     verdicts_html() + opening() + targets_html() + findings_html() +
+                     suite_html(report_) + verdicts_html() + opening() +
+                         (targets_ > many ? findings_html() + targets_html()
+                                          : targets_html() + findings_html()) +
                          accounts_html() + totals_html() + sizes_html(sections_) + graphs_html());
   }
 
@@ -94,8 +97,17 @@ class ReportPage {
   }
 
   FXBENCH_LAZY [[nodiscard]] std::string verdicts_html() const {
-    const std::string list = list_html(verdict_sentences(sections_));
-    return list.empty() ? list : "<div class=\"card verdicts\">" + list + "</div>\n";
+    const std::vector<std::string> sentences = verdict_sentences(sections_);
+    if (sentences.empty()) return "";
+    return "<div class=\"card verdicts\">" +
+           folded_html(list_html(sentences), sentences.size(), "verdict") + "</div>\n";
+  }
+
+  /// A long list starts closed, so that it does not push the rest out of sight.
+  static std::string folded_html(const std::string& list, std::size_t count, const char* noun) {
+    if (count <= many) return list;
+    return "<details>" + element("summary", counted(static_cast<std::int64_t>(count), noun)) +
+           list + "</details>\n";
   }
 
   FXBENCH_LAZY [[nodiscard]] std::string targets_html() const {
@@ -118,7 +130,9 @@ class ReportPage {
     for (const std::string& line : preamble(report_)) {
       out += "<p class=\"soft\">" + html_text(line) + "</p>\n";
     }
-    for (const std::string& note : report_.notes) out += element("p", note);
+    std::string notes;
+    for (const std::string& note : report_.notes) notes += element("p", note);
+    out += folded_html(notes, report_.notes.size(), "note");
     if (!report_.complete)
       out += std::string("<p class=\"alert\">") + incomplete_sentence + "</p>\n";
     const auto tile = [](std::size_t count, std::string_view label, const std::string& kind) {
@@ -251,6 +265,7 @@ class ReportPage {
 
   /// Up to this many targets, or graphs, start open.
   static constexpr std::size_t few = 3;
+  static constexpr std::size_t many = 12;
 
   const Report& report_;
   std::vector<Section> sections_;

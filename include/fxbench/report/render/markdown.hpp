@@ -13,6 +13,7 @@
 #include <fxbench/report/render/detail/explanation_words.hpp>
 #include <fxbench/report/render/detail/findings_table.hpp>
 #include <fxbench/report/render/detail/lines_table.hpp>
+#include <fxbench/report/render/detail/suite.hpp>
 #include <fxbench/report/render/detail/tables.hpp>
 #include <fxbench/report/render/detail/totals.hpp>
 
@@ -97,8 +98,10 @@ FXBENCH_LAZY std::string to_markdown(const Report& report) {
   std::vector<std::string> lines = detail::preamble(report);
   lines.insert(lines.end(), report.notes.begin(), report.notes.end());
   lines.push_back("Results: " + detail::status_counts(sections));
-  std::string out =
-      "# fxbench report\n" + detail::markdown_list(detail::verdict_sentences(sections));
+  std::string out = "# fxbench report\n";
+  for (const auto& [title, table] : detail::suite_tables(report))
+    out += '\n' + detail::markdown_text(title) + ":\n\n" + table.markdown();
+  out += detail::markdown_list(detail::verdict_sentences(sections));
   if (!report.targets.empty() || !report.runs.empty()) out += "\n## Setup\n";
   out += detail::markdown_list(lines);
   if (!report.complete) out += std::string("\n**") + detail::incomplete_sentence + "**\n";

@@ -10,6 +10,7 @@
 #include <fxbench/report/render/detail/explanation_words.hpp>
 #include <fxbench/report/render/detail/findings_table.hpp>
 #include <fxbench/report/render/detail/lines_table.hpp>
+#include <fxbench/report/render/detail/suite.hpp>
 #include <fxbench/report/render/detail/tables.hpp>
 #include <fxbench/report/render/detail/totals.hpp>
 
@@ -70,7 +71,10 @@ FXBENCH_LAZY std::string findings_text(const std::vector<Finding>& all) {
 
 FXBENCH_LAZY std::string to_text(const Report& report) {
   const std::vector<detail::Section> sections = detail::shown_sections(report);
-  std::string out = detail::lines_text(detail::verdict_sentences(sections), "");
+  std::string out;
+  for (const auto& [title, table] : detail::suite_tables(report))
+    out += detail::printable(title) + ":\n" + detail::table_text(table) + '\n';
+  out += detail::lines_text(detail::verdict_sentences(sections), "");
   if (!out.empty()) out += '\n';
   out += detail::lines_text(report.notes, "") +
          detail::lines_text({detail::describe_versions(report.environment),

@@ -29,6 +29,7 @@ a { color: var(--link); text-decoration: none; } a:hover { text-decoration: unde
 .card { padding: .4em 1em .7em; overflow-x: auto; }
 .verdicts { font-size: 15px; margin-bottom: 1em; } .verdicts li { margin: .3em 0; }
 .totals { margin: .4em 0; max-height: 24em; overflow-y: auto; } .totals h3 { margin-top: .4em; }
+.spreads { margin: .4em 0; } .spreads > * { flex-basis: 380px; }
 .bad { color: var(--bad); } .warn { color: var(--warn); } .good { color: var(--good); }
 .tag { border: 1px solid; border-radius: 1em; padding: 0 .6em; font-size: 12px; white-space: nowrap; }
 table { border-collapse: collapse; font-size: 13px; }
