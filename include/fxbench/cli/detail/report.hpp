@@ -97,7 +97,7 @@ inline void add_report_command(CLI::App& app, CommandContext& context) {
       "Dynamo backend.");
   command
       .add_option("TARGET", arguments->targets,
-                  "file.py:function, a KernelBench or .pt2 file, or saved graphs")
+                  "file.py:function, a KernelBench file or folder, a .pt2 file, or saved graphs")
       ->required();
   command.add_option("-o,--output", options.output, "The folder to write to")
       ->default_str(options.output.string());

@@ -17,6 +17,7 @@
 #include <fxbench/run/detail/graph_progress.hpp>
 #include <fxbench/run/detail/parallel.hpp>
 #include <fxbench/run/detail/pool.hpp>
+#include <fxbench/run/detail/progress.hpp>
 #include <fxbench/run/detail/target_progress.hpp>
 #include <fxbench/run/detail/warm_ups.hpp>
 #include <fxbench/run/detail/worker_queue.hpp>
@@ -147,8 +148,18 @@ FXBENCH_LAZY void measure_in_batches(const RunContext& context, Pool& pool, cons
   std::vector<Work> batches = plan_batches(context, pool.workers.size(), all);
   batches.emplace_back();  // What follows the last.
   WarmUps warm_ups(context);
-  for (std::size_t i = 0; i + 1 < batches.size(); ++i)
+  const Seconds start = now();
+  std::size_t done = 0;
+  for (std::size_t i = 0; i + 1 < batches.size(); ++i) {
     run_batch(context, pool, batches[i], batches[i + 1], warm_ups, say);
+    for (const PlannedRun* run : batches[i].runs) {
+      const std::string found = first_results(context.store->runs_of(run->target.name));
+      if (!found.empty()) say(run->target.name, found);
+    }
+    done += batches[i].runs.size() + batches[i].graphs.size();
+    if (context.options.progress && done < numbers.size())
+      context.options.progress(time_to_go(done, numbers.size() - done, now() - start));
+  }
 }
 
 }  // namespace fxbench::detail

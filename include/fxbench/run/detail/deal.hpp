@@ -1,6 +1,7 @@
 // Finds the graphs that are identical, and the work that belongs to this shard.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <map>
@@ -13,6 +14,7 @@
 #include <fxbench/core/lazy.hpp>
 #include <fxbench/graph/summary.hpp>
 #include <fxbench/report/record.hpp>
+#include <fxbench/run/detail/balance.hpp>
 #include <fxbench/run/detail/folder.hpp>
 #include <fxbench/run/detail/target_progress.hpp>
 #include <fxbench/run/options.hpp>
@@ -59,22 +61,29 @@ FXBENCH_LAZY std::set<std::string> with_other_values(const std::vector<Graph>& g
 
 /// Summarises the graphs of this shard, and drops the others. Identical graphs stay together.
 FXBENCH_LAZY std::vector<GraphSummary> deal_out(std::vector<Graph>& graphs,
-                                                const ReportOptions& options) {
-  const auto [index, count] = options.shard;
-  if (index < 0 || index >= count) throw InputError("the shard's index must be below its count");
-  std::map<std::string, std::pair<std::string, std::int64_t>> firsts;
+                                                const ReportOptions& options, Shard shard) {
+  std::map<std::string, std::pair<std::string, std::size_t>> firsts;  // A name and its place.
+  std::vector<std::pair<std::string, std::string>> keys;
+  std::vector<std::size_t> costs;
+  for (const Graph& graph : graphs) {
+    const auto& [hash, contents] = keys.emplace_back(structure_hash(graph), contents_key(graph));
+    if (firsts.try_emplace(hash + contents, graph.name, costs.size()).second)
+      costs.push_back(compile_cost(graph));
+  }
+  // More shards than graphs change nothing but the size of the table.
+  const std::vector<std::size_t> shard_of =
+      balance(costs, std::min(costs.size(), static_cast<std::size_t>(shard.count)));
   std::vector<GraphSummary> summaries;
   std::vector<Graph> mine;
-  for (Graph& graph : graphs) {
-    const std::string hash = structure_hash(graph);
-    const std::string contents = contents_key(graph);
-    const auto [place, is_first] =
-        firsts.try_emplace(hash + contents, graph.name, std::ssize(firsts));
-    if (place->second.second % count != index) continue;
+  for (std::size_t i = 0; i < graphs.size(); ++i) {
+    Graph& graph = graphs[i];
+    const auto& [hash, contents] = keys[i];
+    const auto& [first, place] = firsts.at(hash + contents);
+    if (static_cast<std::int64_t>(shard_of[place]) != shard.index) continue;
     GraphSummary& summary = summaries.emplace_back(summary_of(graph));
     summary.hash = hash;
     summary.contents = contents;
-    if (!is_first) summary.same_as = place->second.first;
+    if (first != graph.name) summary.same_as = first;
     if (!options.output.empty()) summary.file = graph_file(graph);
     if (gets_pytest_file(graph, options)) summary.other_files = {pytest_file(graph)};
     mine.push_back(std::move(graph));

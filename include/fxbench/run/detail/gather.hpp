@@ -16,6 +16,7 @@
 #include <fxbench/graph/summary.hpp>
 #include <fxbench/python/detail/target_source.hpp>
 #include <fxbench/report/detail/numbers.hpp>
+#include <fxbench/run/detail/balance.hpp>
 #include <fxbench/run/detail/parallel.hpp>
 #include <fxbench/run/detail/pool.hpp>
 #include <fxbench/run/detail/saved_targets.hpp>
@@ -31,6 +32,8 @@ struct Gathered {
   std::vector<PlannedRun> runs{};
   std::map<std::string, std::string> target_of{};  ///< By a graph's name.
   std::set<std::string> outgrown{};                ///< Graphs' names.
+  bool dealt = false;           ///< It holds only this shard's targets, and all of each.
+  Grad grad = Grad::automatic;  ///< Of the whole runs, in whichever shard.
 
   /// Null if the graph is part of no whole run.
   [[nodiscard]] const PlannedRun* run_of(const Graph& graph) const {
@@ -74,7 +77,25 @@ FXBENCH_LAZY Captured capture_apart(const Pool& pool, const Target& target,
   }
 }
 
-FXBENCH_LAZY std::vector<Captured> capture_all(const std::vector<Target>& targets, const Pool& pool,
+/// Whether each target is this shard's. Empty unless all are models, and there is one for every
+/// shard; the shards then share out graphs.
+FXBENCH_LAZY std::vector<bool> deal_targets(const std::vector<Target>& targets, Shard shard) {
+  const auto is_saved = [](const Target& target) { return is_saved_target(target.name); };
+  if (shard.count < 2 || std::ssize(targets) < shard.count ||
+      std::any_of(targets.begin(), targets.end(), is_saved))
+    return {};
+  std::vector<std::size_t> costs;
+  for (const Target& target : targets)
+    costs.push_back(expected_cost(parse_target(target.name).file));
+  std::vector<bool> mine;
+  for (const std::size_t chosen : balance(costs, static_cast<std::size_t>(shard.count)))
+    mine.push_back(static_cast<std::int64_t>(chosen) == shard.index);
+  return mine;
+}
+
+/// `mine` is as `deal_targets` gives it.
+FXBENCH_LAZY std::vector<Captured> capture_all(const std::vector<Target>& targets,
+                                               const std::vector<bool>& mine, const Pool& pool,
                                                const ReportOptions& options,
                                                const std::string& values_folder) {
   std::vector<Captured> found(targets.size());
@@ -82,7 +103,7 @@ FXBENCH_LAZY std::vector<Captured> capture_all(const std::vector<Target>& target
   for (std::size_t i = 0; i < targets.size(); ++i) {
     if (!is_saved_target(targets[i].name)) {
       target_source(targets[i]);  // A missing file is refused before any work.
-      models.push_back(i);
+      if (mine.empty() || mine[i]) models.push_back(i);
       continue;
     }
     found[i].graphs = load_saved_target(targets[i].name);
@@ -117,8 +138,12 @@ FXBENCH_LAZY void name_apart(const std::vector<Target>& targets, std::vector<Cap
         is_one_file(targets[i]) ? std::filesystem::absolute(name).parent_path().string() : name);
     std::string prefix = stem;
     const auto is_taken = [&](const Graph& graph) { return taken.contains(prefix + graph.name); };
-    for (int n = 2; std::any_of(graphs.begin(), graphs.end(), is_taken); ++n)
+    // Another shard's target has no graph here, and its first name is taken all the same.
+    const std::vector<Graph> first{Graph{.name = "graph0"}};
+    const std::vector<Graph>& named = graphs.empty() ? first : graphs;
+    for (int n = 2; std::any_of(named.begin(), named.end(), is_taken); ++n)
       prefix = stem + std::to_string(n) + '_';
+    if (graphs.empty()) taken.insert(prefix + first[0].name);
     for (Graph& graph : graphs) taken.insert(graph.name.insert(0, prefix));
   }
 }
@@ -154,11 +179,13 @@ inline std::string file_hash(const std::string& path) {
 }
 
 /// A target that fails becomes a status. Throws InputError if that leaves nothing to report on.
-FXBENCH_LAZY Gathered gather(const std::vector<Target>& targets, const Pool& pool,
+FXBENCH_LAZY Gathered gather(const std::vector<Target>& given, const Pool& pool,
                              const ReportOptions& options, const std::string& values_folder = {}) {
-  std::vector<Captured> found = capture_all(targets, pool, options, values_folder);
+  const std::vector<Target> targets = with_suites_opened(given);
+  const std::vector<bool> mine = deal_targets(targets, options.shard);
+  std::vector<Captured> found = capture_all(targets, mine, pool, options, values_folder);
   name_apart(targets, found);
-  Gathered all;
+  Gathered all{.dealt = !mine.empty()};
   std::set<std::string> names;
   std::set<std::string> words;
   std::vector<std::string> failures;
@@ -166,6 +193,11 @@ FXBENCH_LAZY Gathered gather(const std::vector<Target>& targets, const Pool& poo
     const std::string& name = targets[i].name;
     Captured& one = found[i];
     const bool is_model = !is_saved_target(name);
+    std::string word = is_model ? target_prefix(name) : "_";
+    word.pop_back();
+    while (is_model && !words.insert(word).second) word += '_' + std::to_string(i + 1);
+    if (is_model && options.whole) all.grad = targets[i].grad;
+    if (all.dealt && !mine[i]) continue;
     const bool runs = is_model && options.whole && is_worth_running(one.facts, pool);
     if (one.summary.status != Status::ok && !runs)
       failures.push_back(name + ": " + one.summary.reason);
@@ -175,9 +207,6 @@ FXBENCH_LAZY Gathered gather(const std::vector<Target>& targets, const Pool& poo
         all.notes.push_back(describe_capture(name, one));
       if (runs) {
         all.targets.back().file_hash = file_hash(parse_target(name).file);
-        std::string word = target_prefix(name);
-        word.pop_back();
-        while (!words.insert(word).second) word += '_' + std::to_string(i + 1);
         all.runs.push_back({targets[i], word, one.summary.device, one.facts});
       }
     }

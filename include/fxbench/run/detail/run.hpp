@@ -35,6 +35,9 @@ FXBENCH_LAZY std::vector<std::string> backend_hashes(const std::vector<AnySpec>&
 /// All of a report but its rows. It drops the graphs and whole runs of other shards.
 FXBENCH_LAZY Report outline_of(Pool& pool, Gathered& all, const ReportOptions& options) {
   std::vector<Graph>& graphs = all.graphs;
+  if (options.shard.index < 0 || options.shard.index >= options.shard.count)
+    throw InputError("the shard's index must be below its count");
+  const Shard part = all.dealt ? Shard{} : options.shard;
   std::set<std::string> devices;
   for (const PlannedRun& run : all.runs) devices.insert(run.device);
   for (const Graph& graph : graphs) devices.insert(device_of(graph));
@@ -44,21 +47,21 @@ FXBENCH_LAZY Report outline_of(Pool& pool, Gathered& all, const ReportOptions& o
                               options.tolerance, options.memory_tolerance, options.measure.cache,
                               options.check, backend_hashes(pool.specs), Grad::automatic,
                               options.check_tolerance},
-                 .graphs = deal_out(graphs, options),
+                 .graphs = deal_out(graphs, options, part),
                  .targets = all.targets};
   for (GraphSummary& graph : outline.graphs) {
     graph.target = all.target_of[graph.name];
     graph.outgrown = all.outgrown.contains(graph.name);
   }
-  if (!all.runs.empty()) outline.settings.grad = all.runs[0].target.grad;
-  deal_out(all.runs, outline.targets, options.shard);
+  outline.settings.grad = all.grad;
+  deal_out(all.runs, outline.targets, part);
   if (!pool.isolated && !served_catalogs().empty()) {
     outline.notes.emplace_back(
         "It ran in this process: serve_worker was not called with these lists.");
   }
   if (const auto [index, count] = options.shard; count > 1) {
     outline.shards = {options.shard};
-    if (graphs.empty() && all.runs.empty()) {
+    if (graphs.empty() && all.runs.empty() && !all.dealt) {
       outline.notes.push_back("Shard " + std::to_string(index) + '/' + std::to_string(count) +
                               " has no graph, since there are fewer graphs than shards.");
     }

@@ -9,14 +9,15 @@
 #include <fxbench/core/lazy.hpp>
 #include <fxbench/graph/file.hpp>
 #include <fxbench/report/file.hpp>
+#include <fxbench/run/detail/suite.hpp>
 
 namespace fxbench::detail {
 
 /// A pipe or a compressed file is no model, and the graph reader can say what it is.
 inline bool is_saved_target(const std::string& target) {
   std::error_code ignored;
-  return std::filesystem::is_directory(target, ignored) ||
-         std::filesystem::is_other(target, ignored) || has_graph_extension(target) ||
+  if (std::filesystem::is_directory(target, ignored)) return problem_files(target).empty();
+  return std::filesystem::is_other(target, ignored) || has_graph_extension(target) ||
          target.ends_with(".gz");
 }
 
