@@ -132,7 +132,7 @@ FXBENCH_LAZY Tensors kept(const Tensors& tensors) {
   const auto on_gpu = std::find_if(copies.begin(), copies.end(),
                                    [](const at::Tensor& t) { return t.defined() && t.is_cuda(); });
   const bool crowds_gpu = on_gpu != copies.end() && bytes > (1 << 28) &&
-                          bytes > cuda::memory(on_gpu->get_device()).free / 10;
+                          bytes > cuda::memory(on_gpu->get_device()).free / 4;
   if (crowds_gpu) crowded_gpu() = on_gpu->device();
   for (at::Tensor& copy : copies) {
     if (!copy.defined()) continue;

@@ -291,6 +291,16 @@ class TargetFile:
         set_random_state(self.seeded)
         return on_device(kind(*module.get_init_inputs()), self.device)
 
+    def draw_inputs(self, module: Any) -> Any:
+        """On their device, since the host takes a second for each gigabyte, in every build."""
+        state = random_state()
+        try:
+            with torch.device(self.device):
+                return module.get_inputs()
+        except (RuntimeError, TypeError):  # It uses what only the host has, such as NumPy.
+            set_random_state(state)
+            return module.get_inputs()
+
     def own_module(self) -> Any:
         """A new import of the file, if instances would otherwise share state in its globals."""
         module = self.module
@@ -318,7 +328,7 @@ class TargetFile:
         known = set(sys.modules)
         try:
             if self.kernel_bench:
-                built = self.build_model(module, module.Model), module.get_inputs()
+                built = self.build_model(module, module.Model), self.draw_inputs(module)
             else:
                 built = getattr(module, self.function)()
             instance = read_built(built, self.function or "Model", self.device)
