@@ -51,7 +51,7 @@ def test_a_folder_is_its_problems(tmp_path):
     assert [target["name"] for target in done.json["targets"]] == names
     (score,) = done.json["scores"]
     assert (score["spec"], score["correct"], score["total"]) == ("again", 3, 4)
-    assert shown.stdout.startswith("Scores against eager:")
+    assert shown.stdout.startswith("Scores against eager:") and "lines" not in done.json
     first = re.search(r"1_a\.py \(1/6\): again: \w+ by wall", shown.stderr)
     assert re.search(r"2 done, 4 left, about \d+ s to go", shown.stderr[first.end() :])
 

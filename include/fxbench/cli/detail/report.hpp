@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <cstdint>
 #include <iostream>
 #include <memory>
 #include <string>
@@ -130,11 +131,14 @@ inline void add_report_command(CLI::App& app, CommandContext& context) {
   command.add_flag("--pytest", options.pytest, "Write a pytest-benchmark file for each graph");
   command.add_flag("--minimize{3}", options.minimize,
                    "Minimise the top three findings, or with =N the top N");
-  command
-      .add_flag(
-          "--explain{3}", options.explain,
-          "Show time by source line, and explain the top three findings, or with =N the top N")
-      ->each([&options](const std::string&) { options.lines = true; });
+  // CLI11 from 2.2 on also runs the validators of a flag with a variable when it is not given.
+  command.add_flag_function(
+      "--explain{3}",
+      [&options](std::int64_t count) {
+        options.explain = static_cast<int>(std::clamp<std::int64_t>(count, 0, 1'000'000));
+        options.lines = true;
+      },
+      "Show time by source line, and explain the top three findings, or with =N the top N");
   add_duration(command, "--minimize-budget", options.minimize_budget,
                "Time for each of those searches");
   add_list(command, "--fail-on", arguments->fail_on,
