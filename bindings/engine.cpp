@@ -16,6 +16,7 @@
 namespace {
 
 namespace py = pybind11;
+namespace detail = fxbench::detail;  // Newer LibTorch has a global one too.
 using namespace fxbench;
 
 /// The interpreter lock stays held while it is timed, so that no call pays for taking it.

@@ -2,6 +2,7 @@ R"""(Lets one rank of a distributed program run alone. Its peers hold what it ho
 
 import contextlib
 import functools
+import uuid
 from collections.abc import Iterator
 from typing import Any
 
@@ -46,6 +47,7 @@ class OneRank:
 
     def __init__(self) -> None:
         self.groups: dict[str, tuple[Any, tuple[int, ...]]] = {}  # The whole world comes first.
+        self.identity = -1 - (uuid.uuid4().int >> 66)
 
     def add(self, rank: int, ranks: tuple[int, ...]) -> str:
         name = f"rank{rank}_alone_in_{'_'.join(map(str, ranks))}"
@@ -104,7 +106,8 @@ def mesh_alone(device: str, layout: Any, names: Any, rank: int, groups: list[str
     mesh._rank, mesh._dim_group_names = rank, groups
     mesh._coordinate_on_dim = mesh._compute_coordinate_on_dim()
     mesh._pg_registry = {name: this_rank().groups[name][0] for name in groups}
-    mesh._thread_id = -1 - rank  # DTensor's caches take the meshes of two ranks as equal.
+    # DTensor's caches would take it as equal to another graph's mesh, and then give results that.
+    mesh._thread_id = this_rank().identity
     return mesh
 
 
