@@ -1,5 +1,6 @@
 """Runs the built program, and the scripts that it writes."""
 
+import importlib.metadata
 import json
 import os
 import re
@@ -18,6 +19,10 @@ PROGRAMS, BACKENDS = HERE / "programs.py", HERE / "backends.py"
 THOROUGH = bool(os.environ.get("FXBENCH_TEST_THOROUGH"))
 SLOWEST = THOROUGH and os.environ["FXBENCH_TEST_THOROUGH"] != "ci"
 thorough = pytest.mark.skipif(not THOROUGH, reason="needs FXBENCH_TEST_THOROUGH")
+bugs_of_2_11 = pytest.mark.skipif(
+    not importlib.metadata.version("torch").startswith("2.11."),
+    reason="the bugs are those of PyTorch 2.11",
+)
 CORES = len(os.sched_getaffinity(0))
 QUICK_WHOLE = ["--timers", "wall", "--budget", "5ms"]
 QUICK = [*QUICK_WHOLE, "--no-whole"]

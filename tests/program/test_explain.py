@@ -4,7 +4,17 @@ import json
 import textwrap
 
 import pytest
-from support import BACKENDS, HERE, PROGRAMS, fxbench, python, refusal, report, thorough
+from support import (
+    BACKENDS,
+    HERE,
+    PROGRAMS,
+    bugs_of_2_11,
+    fxbench,
+    python,
+    refusal,
+    report,
+    thorough,
+)
 
 PASSES, BUGS = HERE / "planted_passes.py", HERE.parent / "models/compiler_bugs.py"
 
@@ -60,6 +70,7 @@ def test_a_planted_pass_is_named(tmp_path, name, when, cause):
 
 
 @thorough
+@bugs_of_2_11
 @pytest.mark.parametrize(
     ("name", "when", "stage", "cause"),
     [
@@ -95,6 +106,7 @@ def test_a_whole_run_that_never_had_the_fault_is_not_called_cured(tmp_path):
 
 
 @thorough
+@bugs_of_2_11
 def test_a_fault_that_only_the_whole_run_shows_is_laid_on_dynamo(tmp_path):
     found, _ = explain(tmp_path, f"{HERE}/whole/bugs.py:custom_backward_dropped", "mismatch")
     assert (found["graph"], found["stage"], found["verified"]) == ("", "dynamo", False)
@@ -122,6 +134,7 @@ def test_a_report_explains_a_backend_of_the_users(tmp_path):
 
 
 @thorough
+@bugs_of_2_11
 def test_raising_as_eager_does_cures_a_missing_exception(tmp_path):
     found, _ = explain(tmp_path, f"{HERE}/whole/bugs.py:embedding_negative_index", "mismatch")
     assert (found["stage"], found["verified"]) == ("inductor", True)

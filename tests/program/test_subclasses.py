@@ -89,8 +89,8 @@ def test_the_minimiser_cuts_between_subclasses(folder, tmp_path):
 
 
 @thorough
+@pytest.mark.usefixtures("thunder")
 def test_thunder_skips_them(folder, tmp_path):
-    pytest.importorskip("thunder")
     done = report(tmp_path, folder / "g/graph0.json", "--specs", "eager,thunder", *QUICK)
     row = done.rows(spec="thunder")[0]
     assert row["status"] == "skipped" and "no tensor subclass" in row["reason"]
@@ -109,13 +109,16 @@ def test_aoti_takes_a_quantised_weight_and_no_other_subclass(folder, tmp_path):
 def test_what_a_subclass_holds_and_cannot_be_kept_is_named(tmp_path):
     classes = (HERE / "subclass_script.py").read_text().partition("def own_subclass")[0]
     (tmp_path / "tagged.py").write_text(
-        classes + "import enum\nMode = enum.Enum('Mode', 'fast')\n"
-        "torch.compile(lambda x: x.sin())(Tagged(torch.randn(4), Mode.fast))\n"
+        classes + "import enum\nclass Kind(type): pass\nclass Mode(metaclass=Kind): pass\n"
+        "torch.compile(lambda x: x.sin())(Tagged(torch.randn(4), Mode))\n"
+        "torch.compile(lambda x: x.cos())(Tagged(torch.randn(4), enum.Enum('Pace', 'fast').fast))\n"
     )
     fxbench("capture", "-o", tmp_path / "g", "--", tmp_path / "tagged.py")
     reason = json.loads((tmp_path / "g/graph0.json").read_text())["unsupported"]
-    assert reason.startswith("the input l_x_ cannot be rebuilt: it holds a Mode, which")
+    assert reason.startswith("the input l_x_ cannot be rebuilt: it holds a Kind, which")
     assert reason.endswith("move it to a module")
+    done = report(tmp_path / "out", tmp_path / "g/graph1.json", "--specs", "eager", *QUICK)
+    assert done.one()["status"] == "ok"
 
 
 @thorough

@@ -23,15 +23,6 @@ from support import (
     report,
 )
 
-
-@pytest.fixture(scope="module")
-def thunder():
-    try:
-        importlib.import_module("thunder.dynamo")
-    except Exception as error:
-        pytest.skip(f"needs a Thunder that works with this PyTorch: {error}")
-
-
 needs_thunder = pytest.mark.usefixtures("thunder")
 
 

@@ -4,13 +4,13 @@ import json
 import resource
 
 import pytest
-import torch
 from support import (
     BACKENDS,
     HERE,
     PROGRAMS,
     QUICK_WHOLE,
     Report,
+    bugs_of_2_11,
     fxbench,
     planted,
     python,
@@ -271,19 +271,26 @@ FAULTS = {
 
 @pytest.fixture(scope="module")
 def bugs(tmp_path_factory):
-    if not torch.__version__.startswith("2.11"):
-        pytest.skip("the bugs are those of PyTorch 2.11")
     options = ["--fail-on", "mismatch,failed", *QUICK_WHOLE]
     return report(tmp_path_factory.mktemp("bugs"), *targets(BUGS, *FAULTS), *options, status=1)
 
 
 @thorough
+@bugs_of_2_11
 @pytest.mark.parametrize("name", FAULTS)
 def test_a_real_bug_is_found_and_its_script_shows_it(bugs, name):
     run, (status, words) = bugs.run(name, "inductor"), FAULTS[name]
     assert (run["status"], words in run["reason"]) == (status, True), run["reason"]
     shown = python(bugs.folder / run["script"])
     assert (shown.returncode, words in shown.stderr) == (1, True), shown.stderr
+
+
+@thorough
+def test_an_autograd_function_inside_a_transform_is_replayed(tmp_path):
+    done = report(
+        tmp_path, *targets(BUGS, "custom_backward_dropped"), "--specs", "eager", *QUICK_WHOLE
+    )
+    assert {row["status"] for row in done.rows()} == {"ok"}
 
 
 @thorough

@@ -76,8 +76,10 @@ def as_written(graph_module: torch.fx.GraphModule) -> Any:
         if not isinstance(module, torch.fx.GraphModule):
             continue
         regions: dict[str, Any] = {}
+        transforms = 0  # Those of torch.func, which refuse an autograd function of our form.
         for node in module.graph.nodes:
             name = getattr(node.target, "__name__", "")
+            transforms += name.endswith("_increment_nesting") - name.endswith("_decrement_nesting")
             if name == "tag_activation_checkpoint":
                 node.target = torch.utils.checkpoint.checkpoint
                 node.kwargs = {**node.kwargs, "use_reentrant": False}
@@ -85,7 +87,7 @@ def as_written(graph_module: torch.fx.GraphModule) -> Any:
                 region = node.args[0].target
                 regions.setdefault(region, as_nested_region(getattr(module, region).forward))
                 node.target, node.args = regions[region], node.args[2:]
-            elif name == "autograd_function_apply":
+            elif name == "autograd_function_apply" and not transforms:
                 extra = dict(node.kwargs)
                 kinds = ("non_differentiable", "saved_for_backward")
                 places = [extra.pop(f"{kind}_idx") for kind in kinds]
