@@ -4,6 +4,7 @@ fxbench-bench-timers runs it with the C++ library. As a script, it uses the Pyth
 """
 
 import collections
+import importlib
 import os
 import statistics
 import sys
@@ -252,12 +253,12 @@ def main(fxbench: Any, arguments: Iterable[str]) -> int:
 
 def from_python() -> SimpleNamespace:
     """What `main` needs, from the Python package in place of the C++ program."""
-    import fxbench
+    fxbench = importlib.import_module("fxbench")
 
     def verdict(baseline: Call, candidate: Call, rtol: float) -> str:
-        return fxbench.compare(baseline, candidate, timer="cupti", rtol=rtol).verdict
+        return str(fxbench.compare(baseline, candidate, timer="cupti", rtol=rtol).verdict)
 
-    timers: tuple[Any, ...] = ("cupti", "event", "profiler")
+    timers = ("cupti", "event", "profiler")
     tools = {timer: partial(fxbench.measure, timer=timer) for timer in timers}
     return SimpleNamespace(verdict=verdict, **tools)
 

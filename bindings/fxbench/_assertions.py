@@ -27,7 +27,8 @@ def _require(
         raise TypeError(f"an assertion has no option {taken[0]!r}")
     if args and not callable(target):
         raise TypeError("a target that is given by name takes no arguments")
-    done = report(target, *args, **{"quiet": True, "scripts": "all"} | fixed | given)
+    options: dict[str, Any] = {"quiet": True, "scripts": "all", **fixed, **given}
+    done = report(target, *args, **options)
     subject = name_of(target) if callable(target) else os.fspath(target)
     outcome, message = _engine.assess(done._saved, os.fsencode(done.folder), subject, tolerance)
     if outcome == "skipped":

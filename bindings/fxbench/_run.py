@@ -150,7 +150,8 @@ def report(
     and `Interrupted`, which is a `KeyboardInterrupt`, for Ctrl-C.
     """
     live = live_target(target, args, kwargs, calls, rivals) if callable(target) else None
-    named = all(isinstance(name, str | os.PathLike) for name in (target, *args))
+    given: list[Any] = [target, *args]
+    named = all(isinstance(name, str | os.PathLike) for name in given)
     if not live and (not named or kwargs or calls or rivals):
         raise TypeError(
             "report() takes a callable with its arguments, or only names such as"
@@ -168,7 +169,7 @@ def report(
     try:
         if specs is not None:
             flags += _flag("specs", specs if isinstance(specs, str) else copies.specs(specs))
-        names = [copies.target(live)] if live else list(map(os.fspath, [target, *args]))
+        names = [copies.target(live)] if live else list(map(os.fspath, given))
         variables = {"OMP_NUM_THREADS": str(torch.get_num_threads())} if live else {}
         arguments = ["report", f"--output={folder}", *flags, "--", *names]
         status, complaints = _run(arguments, quiet, variables)

@@ -9,7 +9,7 @@ from torch import nn
 class Model(nn.Module):
     def __init__(self) -> None:
         super().__init__()
-        self.norm = nn.LayerNorm((64, 256, 256))
+        self.norm = nn.LayerNorm([64, 256, 256])
 
     def forward(self, x: torch.Tensor) -> Any:
         return self.norm(x)

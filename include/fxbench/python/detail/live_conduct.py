@@ -42,7 +42,7 @@ def dense_tensors(values: Any) -> Iterator[Any]:
 
 def outline_tensor(tensor: Any) -> tuple[str, float]:
     """Its type and sizes, and the norm of its real numbers."""
-    real = next(dense_tensors(tensor), None) is tensor and tensor.is_floating_point()
+    real = any(part is tensor for part in dense_tensors(tensor)) and tensor.is_floating_point()
     norm = float(tensor.detach().norm()) if real and tensor.itemsize > 1 else 0.0
     sizes = "" if tensor.is_nested else list(tensor.shape)
     return f"{str(tensor.dtype).removeprefix('torch.')}{sizes}", norm

@@ -75,7 +75,8 @@ class LivePickler(CodePickler):
         self.copied: list[Any] = []  # Functions and classes.
         self.class_names: list[str] = []
         self.own_globals: dict[int, dict[str, Any]] = {}
-        self.homes = dict.fromkeys([torch, torch.nn.functional])  # Of what goes by name.
+        # The modules of what goes by name.
+        self.homes: dict[Any, None] = dict.fromkeys([torch, torch.nn.functional])
 
     def is_copied(self, module: Any) -> bool:
         return is_program(module) or (module is self.caller and not is_installed(module))

@@ -92,7 +92,8 @@ def objects_restored(objects: list[Any]) -> Iterator[None]:
                 stack.callback(obj.setstate, obj.getstate())
             elif numpy and type(obj) is numpy.ndarray and obj.flags.writeable:
                 stack.callback(numpy.copyto, obj, obj.copy())
-            for holder in (obj, getattr(obj, "__dict__", None)):
+            holders: list[Any] = [obj, getattr(obj, "__dict__", None)]
+            for holder in holders:
                 if type(holder) in (dict, collections.OrderedDict, collections.defaultdict):
                     items = [item for pair in holder.items() for item in pair]
                     stack.callback(put_back_items, holder, items)

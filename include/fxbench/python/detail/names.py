@@ -20,6 +20,9 @@ def registering_module(operator: str) -> str:
     """The module that gave an operator its fake kernel, or else one whose Library defined it."""
     if operator.startswith("aten::"):
         return ""
+    inductors = sys.modules.get("torch._inductor.inductor_prims")  # Dynamo emits its `fma`.
+    if inductors and operator.startswith("prims::") and not hasattr(torch._prims, operator[7:]):
+        return inductors.__name__
     entry = torch._library.simple_registry.singleton.find(operator).fake_impl.kernel
     file = entry.source.rpartition(":")[0] if entry else None
     modules = {name: getattr(module, "__dict__", {}) for name, module in sys.modules.copy().items()}
