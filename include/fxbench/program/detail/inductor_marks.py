@@ -64,6 +64,13 @@ def writes_own_code(node: torch.fx.Node) -> bool:
     return torch.Tag.pointwise not in op.tags and op.overloadpacket.__name__ not in plain
 
 
+def operation_count(node: torch.fx.Node) -> int:
+    """Of a step in a loop's body. An atomic sum costs far more than the arithmetic around it."""
+    if node.op != "call_method":
+        return 0
+    return 32 if "atomic_add" in (*node.args, *node.kwargs.values()) else 1
+
+
 def node_weights(scheduled: Any) -> dict[str, float]:
     """Each loop counts by its steps times its operations. A pointwise operator stands for two of
     those, and the other operators share the rest.
@@ -78,7 +85,7 @@ def node_weights(scheduled: Any) -> dict[str, float]:
             origins = called_for(part.node, origins)
             steps = 1e30  # Beside a matrix product, its epilogue is all but free.
         elif body := getattr(part, "_body", None):
-            operations = sum(node.op == "call_method" for node in body.get_nodes())
+            operations = sum(map(operation_count, body.get_nodes()))
             for size in body.var_ranges.values():
                 steps *= V.graph.sizevars.optimization_hint(size, fallback=1024)
         computing = [n for n in origins if not getattr(n.target, "is_view", False)] or origins
