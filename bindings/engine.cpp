@@ -163,7 +163,7 @@ PYBIND11_MODULE(_engine, engine) {
     try {
       std::rethrow_exception(std::move(thrown));
     } catch (const InputError& error) {
-      py::set_error(PyExc_ValueError, detail::valid_utf8(error.what()).c_str());
+      py::set_error(PyExc_ValueError, fxbench::detail::valid_utf8(error.what()).c_str());
     }
   });
   engine.attr("version") = version;

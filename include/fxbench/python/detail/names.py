@@ -20,9 +20,6 @@ def registering_module(operator: str) -> str:
     """The module that gave an operator its fake kernel, or else one whose Library defined it."""
     if operator.startswith("aten::"):
         return ""
-    inductors = sys.modules.get("torch._inductor.inductor_prims")  # Dynamo emits its `fma`.
-    if inductors and operator.startswith("prims::") and not hasattr(torch._prims, operator[7:]):
-        return inductors.__name__
     entry = torch._library.simple_registry.singleton.find(operator).fake_impl.kernel
     file = entry.source.rpartition(":")[0] if entry else None
     modules = {name: getattr(module, "__dict__", {}) for name, module in sys.modules.copy().items()}
@@ -85,7 +82,10 @@ class Names:
         name = str(op)
         namespace, base = name.split(".")[:2]
         custom = torch._library.custom_ops.OPDEFS.get(f"{namespace}::{base}")
-        if custom is not None and is_script(custom._init_fn.__module__):
+        inductors = sys.modules.get("torch._inductor.inductor_prims")  # Dynamo emits its `fma`.
+        if inductors and any(op is primitive for primitive in vars(inductors).values()):
+            self.require(inductors.__name__)
+        elif custom is not None and is_script(custom._init_fn.__module__):
             self.keep(custom, base, f"the operator {namespace}::{base}")
         elif custom is not None:
             self.require(custom._init_fn.__module__)
