@@ -148,10 +148,10 @@ inline fxbench::Report random_report(Dice& dice) {
 /// Whether the page has only the tags that it is built from.
 inline bool has_own_tags_only(std::string_view page) {
   static const std::set<std::string_view> known{
-      "!DOCTYPE", "html", "head",  "meta",  "style",   "title",   "body", "h1",
-      "h2",       "h3",   "p",     "div",   "span",    "a",       "b",    "i",
-      "ul",       "li",   "table", "thead", "tbody",   "tr",      "th",   "td",
-      "svg",      "path", "line",  "input", "summary", "details", "label"};
+      "!DOCTYPE", "html",    "head",    "meta",  "style", "title", "body", "h1",   "h2",
+      "h3",       "p",       "div",     "span",  "a",     "b",     "i",    "ul",   "li",
+      "table",    "thead",   "tbody",   "tr",    "th",    "td",    "svg",  "path", "line",
+      "input",    "summary", "details", "label", "g",     "rect",  "text"};
   for (auto at = page.find('<'); at != std::string_view::npos; at = page.find('<', at)) {
     at += page[at + 1] == '/' ? 2 : 1;
     if (!known.contains(page.substr(at, page.find_first_of(" >", at) - at))) return false;
