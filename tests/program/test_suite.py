@@ -10,7 +10,17 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from support import HERE, QUICK_WHOLE, Report, environment, fxbench, thorough, wait_until
+from support import (
+    HERE,
+    QUICK,
+    QUICK_WHOLE,
+    Report,
+    command,
+    environment,
+    fxbench,
+    thorough,
+    wait_until,
+)
 
 PROBLEM = """import os, torch
 from sizes import SIZE
@@ -42,7 +52,7 @@ def make_suite(folder):
 
 def test_a_folder_is_its_problems(tmp_path):
     names = make_suite(tmp_path / "suite")
-    options = ["--specs", "eager,again=eager", "-j", "2", *QUICK_WHOLE]
+    options = ["--specs", "eager,again=eager", "-j", "1", *QUICK_WHOLE]
     log = tmp_path / "log"
     shown = fxbench(
         "report", "suite", "-o", "out", *options, status=2, cwd=tmp_path, IMPORT_LOG=log
@@ -53,7 +63,33 @@ def test_a_folder_is_its_problems(tmp_path):
     assert (score["spec"], score["correct"], score["total"]) == ("again", 3, 4)
     assert shown.stdout.startswith("Scores against eager:") and "lines" not in done.json
     first = re.search(r"1_a\.py \(1/6\): again: \w+ by wall", shown.stderr)
-    assert re.search(r"2 done, 4 left, about \d+ s to go", shown.stderr[first.end() :])
+    assert re.search(r"\d done, \d left, about \d+ s to go", shown.stderr[first.end() :])
+
+
+TWO_MODELS = """import torch
+def first():
+    return torch.nn.Sequential(torch.nn.Linear(8, 8), torch.nn.GELU()), (torch.randn(4, 8),)
+def second():
+    return torch.nn.Linear(16, 8), (torch.randn(16, 4).t(),)
+"""
+
+
+@thorough
+def test_a_graph_that_does_not_fit_yet_is_compiled_ahead_and_only_once(tmp_path):
+    (tmp_path / "m.py").write_text(TWO_MODELS)
+    words = command("report", "m.py:first", "m.py:second", "-o", "out", "-j", "2", *QUICK)
+    done = subprocess.run(
+        ["bash", "-c", 'ulimit -m 1 && exec "$@"', "bash", *words],
+        env=environment(TORCHINDUCTOR_CACHE_DIR=tmp_path / "cache"),
+        cwd=tmp_path,
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 0, done.stderr
+    assert "second_graph0 (2/2): compiled inductor ahead" in done.stderr
+    assert {row["status"] for row in Report(tmp_path / "out").rows()} == {"ok"}
+    passes = [path for path in (tmp_path / "cache/fxgraph").rglob("*") if path.is_file()]
+    assert len(passes) == 4
 
 
 def free_port():

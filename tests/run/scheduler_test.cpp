@@ -136,11 +136,11 @@ TEST_CASE("an interrupted report is taken up where it stopped") {
 TEST_CASE("a graph is budgeted and labelled by its own GPU") {
   ScriptedReport script;
   script.specs = {"eager", "slow"};
-  script.graphs = {sine("a", "cuda:1", 800), sine("b", "cuda:1", 800), sine("c", "cuda:0", 800)};
+  script.graphs = {sine("a", "cuda:1", 20 * gigabyte), sine("b", "cuda:1", 20 * gigabyte),
+                   sine("c", "cuda:0", 20 * gigabyte)};
   const Report report = script.run();
-  CHECK(script.lines("load") == "load a checked; load b checked; load c checked shared");
-  CHECK(has(script.lines(""), "prepare a slow; load b"));
-  CHECK(has(script.lines(""), "release; load c"));
+  CHECK(script.lines("load") == "load c checked shared; load a checked; load b checked");
+  CHECK(has(script.lines(""), "prepare a slow; rest; load b"));
   CHECK(has(read_file(script.folder.path() / "a/a_slow_wall.py"), "GPU: large;"));
   CHECK(has(read_file(script.folder.path() / "c/c_slow_wall.py"), "GPU: small;"));
   CHECK(script.machine.environment_of({"cpu", "cuda:1"}).gpu == "large");
@@ -148,7 +148,7 @@ TEST_CASE("a graph is budgeted and labelled by its own GPU") {
 
 TEST_CASE("a worker that has profiled a GPU takes no later wall time") {
   ScriptedReport script;
-  script.graphs = {sine("a", "cuda:0", 800), sine("b", "cuda:0", 800)};
+  script.graphs = {sine("a", "cuda:0", 20 * gigabyte), sine("b", "cuda:0", 20 * gigabyte)};
   script.timers.push_back({.name = "cupti", .attaches_profiler = true});
   CHECK(script.run().complete);
   CHECK(has(script.lines(""), "time a cupti backward; setup; load b"));
@@ -178,31 +178,105 @@ TEST_CASE("a whole run comes first, in a process that no graph uses") {
   CHECK(script.lines("time").starts_with("time whole wall forward; time a wall forward"));
 }
 
-TEST_CASE("a spare worker compiles the next batch beside a whole run, and its time is kept") {
+TEST_CASE("tasks too large to be checked together share a batch if they hold little afterwards") {
   ScriptedReport script;
-  script.runs = {whole(150)};
-  script.graphs = {sine("a", "cuda:0")};
+  script.graphs = {};
+  script.runs = {whole(20, "whole1"), whole(20, "whole2")};
+  script.jobs = 2;
+  SUBCASE("little") {
+    CHECK(script.run().complete);
+    const std::string log = script.lines("");
+    CHECK(log.find("rest") < log.find("load_target whole2"));
+    CHECK(log.find("prepare whole2 mine") < log.find("time whole1"));
+  }
+  SUBCASE("much") {
+    script.resting_gigabytes = 40;
+    CHECK(script.run().complete);
+    const std::string log = script.lines("");
+    CHECK(log.find("time whole1") < log.find("load_target whole2"));
+  }
+}
+
+TEST_CASE("the longest compilation starts first, and the largest task before that") {
+  ScriptedReport script;
+  script.graphs = {sine("short", "cuda:0"), sine("long", "cuda:0"),
+                   sine("large", "cuda:0", 8 * gigabyte)};
+  std::vector<Node>& nodes = script.graphs[1].nodes;
+  nodes.insert(nodes.begin() + 1,
+               {"z", Node::Kind::call_function, "torch.cos", {Argument::node("x")}});
+  CHECK(script.run().complete);
+  CHECK(script.lines("load") == "load large checked; load long checked; load short checked");
+}
+
+TEST_CASE("small tasks on a GPU compile their kernels themselves, if others fill the cores") {
+  ScriptedReport script;
+  script.graphs = {sine("a", "cuda:0"), sine("b", "cuda:0"), sine("c")};
+  SUBCASE("full") {
+    script.jobs = 3;
+    script.run();
+    CHECK(script.count("load a checked serial") + script.count("load b checked serial") == 2);
+    CHECK(script.lines("load c") == "load c checked");
+  }
+  SUBCASE("not full") {
+    script.jobs = 4;
+    script.run();
+    CHECK_FALSE(has(script.lines("load"), "serial"));
+  }
+}
+
+TEST_CASE("a graph that does not fit beside a whole run is compiled ahead, and its time is kept") {
+  ScriptedReport script;
+  script.runs = {whole(20)};
+  script.graphs = {sine("a", "cuda:0", 6 * gigabyte)};
+  script.resting_gigabytes = 60;
   script.caches_on_disk = true;
   script.jobs = 2;
+  std::string ahead = "prepare a mine";
+  SUBCASE("with its tensors") {}
+  SUBCASE("without them") {
+    script.dataless = true;
+    script.graphs = {sine("a", "cuda:0", 40 * gigabyte)};
+    ahead = "evaluate a on meta";
+  }
   std::promise<void> begun;
-  script.faults = {{"prepare a mine",
+  script.faults = {{ahead,
                     [&](Json& reply, const Announce& announce) {
-                      builds({.compile_time = Seconds(60)})(reply, announce);
+                      if (!script.dataless) builds({.compile_time = Seconds(60)})(reply, announce);
                       begun.set_value();
                     }},
                    {"prepare whole mine",
                     [&](Json&, const Announce&) { begun.get_future().wait_for(Seconds(30)); }}};
   const Report report = script.run();
   const std::string log = script.lines("");
-  CHECK(log.find("prepare a mine") < log.find("time whole"));
+  CHECK(log.find(ahead) < log.find("time whole"));
   CHECK(log.find("time whole") < log.find("load a checked"));
   CHECK(row(report, "mine", Phase::forward).compile == Seconds(60));
 }
 
-TEST_CASE("nothing is compiled beside a whole run that may fill the GPU") {
+TEST_CASE("a whole run's compile time counts what was done ahead for its graphs") {
   ScriptedReport script;
-  script.runs = {whole(300)};
+  script.runs = {whole(28, "whole1"), whole(28, "whole2")};
+  script.graphs = {sine("a", "cuda:0", 20 * gigabyte)};
+  script.target_of = {{"a", "whole2"}};
+  script.graphs.push_back(sine("b", "cuda:0", 20 * gigabyte));
+  script.target_of["b"] = "whole1";
+  script.resting_gigabytes = 60;
+  script.caches_on_disk = script.dataless = true;
+  script.jobs = 2;
+  std::promise<void> begun;
+  script.faults = {{"evaluate a on meta", [&](Json&, const Announce&) { begun.set_value(); }},
+                   {"prepare whole1 mine",
+                    [&](Json&, const Announce&) { begun.get_future().wait_for(Seconds(30)); }}};
+  const Report report = script.run();
+  CHECK(report.find_run("whole2", "mine", "wall")->compile == Seconds(60));
+  CHECK(script.count("evaluate b") == 0);
+}
+
+TEST_CASE("nothing takes tensors beside a whole run that may fill the GPU") {
+  ScriptedReport script;
+  script.runs = {whole(30)};
   script.graphs = {sine("a", "cuda:0")};
+  script.resting_gigabytes = 90;
   script.caches_on_disk = true;
   script.jobs = 2;
   CHECK(script.run().complete);

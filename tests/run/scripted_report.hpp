@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <functional>
 #include <iterator>
+#include <map>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -22,6 +23,8 @@ namespace scripted {
 using namespace fxbench;
 using namespace fxbench::detail;
 
+inline constexpr std::int64_t gigabyte = 1'000'000'000;
+
 /// A sine of `bytes` on `device`.
 inline Graph sine(const std::string& name, const std::string& device = "cpu",
                   std::int64_t bytes = 32) {
@@ -34,12 +37,12 @@ inline Graph sine(const std::string& name, const std::string& device = "cpu",
                     {"output", output, "output", {Argument::tuple({Argument::node("y")})}}}};
 }
 
-/// A target called "whole", whose one instance works in `bytes` of the small GPU.
-inline PlannedRun whole(double bytes) {
-  return {.target = {.name = "whole"},
-          .word = "whole",
+/// A target whose name begins with "whole", and whose one instance works on the small GPU.
+inline PlannedRun whole(double gigabytes, const std::string& name = "whole") {
+  return {.target = {.name = name},
+          .word = name,
           .device = "cuda:0",
-          .facts = {.working_bytes = bytes}};
+          .facts = {.working_bytes = gigabytes * gigabyte}};
 }
 
 /// What a worker does in place of its usual answer. It may throw, or change the answer.
@@ -64,7 +67,10 @@ struct ScriptedReport {
   std::vector<AnyTimer> timers{{.name = "wall", .source = Source{.call = "1"}}};
   std::size_t jobs = 1;
   bool caches_on_disk = false;
-  Machine machine{.host_bytes = 1e9, .gpus = {{"small", 1e3}, {"large", 1e9}}};
+  bool dataless = false;
+  double resting_gigabytes = 1;  ///< What a worker on a GPU says that it holds.
+  std::map<std::string, std::string> target_of{};
+  Machine machine{.host_bytes = 1e9, .gpus = {{"small", 100e9}, {"large", 1e15}}};
   Report earlier{};
   /// By the line that the request has in the log. Each is used once.
   std::multimap<std::string, Fault> faults{};
@@ -79,10 +85,11 @@ struct ScriptedReport {
                             .source = Source{.call = name},
                             .caches_on_disk = caches_on_disk && name != "eager",
                             .is_eager = name == "eager"});
+      if (dataless) pool.specs.back().dataless_source = Source{.call = name};
     }
     pool.workers.assign(jobs, Worker(pool.options));
     Report outline{.settings = {.specs = specs, .timers = names_of(timers)}};
-    Work pending;
+    Work pending{.target_of = target_of};
     for (const PlannedRun& run : runs) {
       outline.targets.push_back({.name = run.target.name});
       pending.runs.push_back(&run);
@@ -143,11 +150,18 @@ struct ScriptedReport {
       if (!held.contains(key)) throw std::logic_error("the worker does not hold " + key);
     };
     if (verb == Verb::machine) return encode(machine);
+    if (verb == Verb::rest) return resting_gigabytes * gigabyte;
+    if (verb == Verb::evaluate) {
+      const auto graph = decoded<Graph>(request[2]);
+      line += ' ' + graph.name + " on " + graph.storages[0].device;
+      return "60";
+    }
     if (verb == Verb::load || verb == Verb::load_target) {
       const auto options = decoded<LoadOptions>(request[2]);
       const auto name = request[1]["name"].get<std::string>();
       held.insert(name);
-      line += ' ' + name + (options.check ? " checked" : "") + (options.share ? " shared" : "");
+      line += ' ' + name + (options.check ? " checked" : "") + (options.share ? " shared" : "") +
+              (options.serial ? " serial" : "");
       return encode(Loaded{.has_backward = options.check && !options.together});
     }
     if (verb == Verb::prepare) {
@@ -155,7 +169,7 @@ struct ScriptedReport {
       held.insert(text(1) + ' ' + text(2));
       line += ' ' + text(1) + ' ' + text(2) + (request[3].get<bool>() ? "" : " forward");
       // Each compile time differs, which shows whose was kept.
-      return encode(Prepared{{.has_backward = text(1) != "whole",
+      return encode(Prepared{{.has_backward = !text(1).starts_with("whole"),
                               .checked = {Checked::fully, Checked::fully},
                               .compile_time = Seconds(count("prepare"))}});
     }

@@ -60,6 +60,11 @@ using SpecOptions = std::map<std::string, std::string>;
 template <class Spec>
 concept CachesOnDisk = requires { requires Spec::caches_on_disk; };
 
+/// Its source runs nothing on the inputs, so it can compile ahead on tensors that have no memory.
+template <class Spec>
+concept CompilesWithoutData =
+    CachesOnDisk<Spec> && requires { requires Spec::compiles_without_data; };
+
 /// Workers call it before any graph, so that loading the compiler is in no compile time.
 template <class Spec>
 concept ImportsCompiler = requires { Spec::import_compiler(); };

@@ -135,9 +135,13 @@ inline MeasureOptions round_options(MeasureOptions options, const Rounds& so_far
   if (!so_far.samples().empty()) options.warm_up = so_far.samples().back() < long_call;
   const std::size_t room =
       options.max_samples - std::min(so_far.samples().size(), options.max_samples);
-  options.max_samples =
-      std::clamp<std::size_t>(std::min(options.max_samples / rounds, room), 1, round_samples);
   options.min_samples = std::clamp<std::size_t>(options.min_samples / rounds, 1, round_samples);
+  // The verdict rests on the rounds. Where long calls hardly vary, three pin a round down.
+  const bool steady = so_far.samples().size() >= 6 && so_far.samples().back() > Seconds(5e-4) &&
+                      is_tight(so_far.samples(), options.precision);
+  const std::size_t most = steady ? std::max<std::size_t>(options.min_samples, 3) : round_samples;
+  options.max_samples =
+      std::clamp<std::size_t>(std::min(options.max_samples / rounds, room), 1, most);
   options.budget /= 20;
   return options;
 }

@@ -51,7 +51,7 @@ struct ReportOptions {
   /// For one capture, compilation or round of timing. Large graphs take minutes to compile. Zero is
   /// none.
   Seconds timeout{900};
-  /// Processes that compile at once. Zero is half the cores, and at most eight.
+  /// Processes that compile at once. Zero is three quarters of the cores, and at most twelve.
   int jobs = 0;
 
   std::function<void(const std::string&)> progress{};

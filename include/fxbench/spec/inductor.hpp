@@ -20,6 +20,7 @@ struct BasicInductorSpec : PythonSpec<BasicInductorSpec<Mode>> {
   static constexpr detail::SpecName spelled{"inductor", detail::unless(Mode.view(), "default")};
   static constexpr std::string_view name = spelled.view();
   static constexpr bool caches_on_disk = true;
+  static constexpr bool compiles_without_data = true;
 
   static Source to_source(const SpecOptions& options = {}) {
     Source source = detail::embedded_source(

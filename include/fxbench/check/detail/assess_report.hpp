@@ -16,6 +16,10 @@ namespace fxbench::detail {
 /// `tolerance`, it must also be no slower than under the first. `folder` holds the scripts.
 inline Assessment assess_report(const Report& report, const std::filesystem::path& folder,
                                 const std::string& subject, std::optional<double> tolerance) {
+  if (report.targets.size() > 1) {
+    throw InputError(subject + " has " + std::to_string(report.targets.size()) +
+                     " targets, and an assertion takes one: assert each, or call report()");
+  }
   const ReportSettings& settings = report.settings;
   const Matchup matchup{settings.specs.back(), settings.specs.front(), settings.timers.front(),
                         tolerance.value_or(0)};

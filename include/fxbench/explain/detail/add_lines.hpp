@@ -38,7 +38,7 @@ class Labelling {
 
   FXBENCH_LAZY void compile(Worker& worker) {
     noting_trouble([&] {
-      worker.load(*graph_, false);
+      worker.load(*graph_, {.check = false});
       std::optional<Variant> variant;
       if (spec_->labelled_source) variant = {.source = spec_->labelled_source};
       const BuildStatus build =

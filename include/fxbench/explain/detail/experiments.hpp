@@ -37,7 +37,7 @@ struct Specimen {
   }
 
   FXBENCH_LAZY Loaded load(Worker& worker, bool check) const {
-    if (graph != nullptr) return worker.load(*graph, check);
+    if (graph != nullptr) return worker.load(*graph, {.check = check});
     const bool fits = worker.machine().fits_copies(run->device, run->facts.held_bytes, 3);
     return worker.load(run->target, {.check = check, .share = !fits, .together = true});
   }

@@ -101,7 +101,7 @@ class Storage:
     ) -> torch.Tensor:
         """`grad` is "leaf", or "computed" for a result of earlier differentiable work."""
         tensor = self.alias(dtype, offset, size, stride)
-        if tensor.numel() > 0:
+        if tensor.numel() > 0 and not tensor.is_meta:
             fill(compact(tensor), **values)
         if self.shared:
             # AOTAutograd needs aliased inputs to be views of one base.

@@ -40,7 +40,7 @@ class FaultProbe {
   [[nodiscard]] const std::string& instead() const { return instead_; }
 
   FXBENCH_LAZY std::optional<Symptom> operator()(const Graph& graph) {
-    return (*this)(graph.name, [&](bool check) { return worker_->load(graph, check); });
+    return (*this)(graph.name, [&](bool check) { return worker_->load(graph, {.check = check}); });
   }
 
   /// `load` opens the session, with or without the check.
@@ -59,7 +59,7 @@ class FaultProbe {
   /// The time that the spec loses on any graph at all, in its wrappers and launches.
   FXBENCH_LAZY Seconds measure_overhead(const Graph& like) {
     const Graph tiny = trivial_graph(like);
-    worker_->load(tiny, false);
+    worker_->load(tiny, {.check = false});
     if (compile(tiny.name, question_.spec).ok && compile(tiny.name, question_.baseline).ok) {
       if (const auto timed = time(tiny.name, first_->phase))
         overhead_ = std::max(timed->first.lost(), Seconds{});

@@ -20,6 +20,12 @@ from .targets import Instance, TargetFile, compiled_with, is_plain, load_exporte
 from .targets import make_call, uncompiled_form
 
 
+def ran_out_of_memory(reason: str) -> bool:
+    """On a GPU, even if the error was caught."""
+    refused = torch.cuda.is_initialized() and torch.cuda.memory_stats().get("num_ooms", 0)
+    return bool(refused) or "out of memory" in reason or "ALLOC_FAILED" in reason
+
+
 def make_calls(function: Any, instance: Instance) -> None:
     for call in instance.calls:
         make_call(function, call)
@@ -69,8 +75,11 @@ def trace(recorder: Recorder, file: TargetFile, found: dict[str, Any], account: 
         with contextlib.suppress(Exception):  # A callable need not take its calls twice.
             accounted = Accountant(eager, traced, reset, recorder.clock).account()
             found["summary"] |= accounted | {"events": events + accounted["events"]}
+        trains = torch.is_grad_enabled() and any(
+            tensor.requires_grad for tensor in instance.tensors().values()
+        )
     if torch.cuda.is_initialized():
-        found["facts"]["working_bytes"] = 2 * torch.cuda.max_memory_allocated()
+        found["facts"]["working_bytes"] = (2 if trains else 1.5) * torch.cuda.max_memory_allocated()
 
 
 def capture_callable(
@@ -133,6 +142,7 @@ def capture_target(load: Callable[[], TargetFile], values: str, account: bool) -
             found["facts"].setdefault("reached", "nothing")
             recorder.graphs.clear()
         finally:
+            found["ran_out"] = ran_out_of_memory(found["summary"].get("reason", ""))
             # Its globals may hold the model. It stays only if a graph calls into it.
             needed = [i["module"] for graph in recorder.graphs for i in graph["imports"]]
             if file and file.module and file.module.__name__ not in needed:

@@ -19,7 +19,10 @@ inline python::Namespace preload_scope() {
 inline void import_compilers() { preload_scope().exec("import_compilers()"); }
 
 /// Leaves CUDA untouched where it can, since no fork of a process that has used CUDA can use it.
-inline void preload_for_forks() { preload_scope().exec("preload_for_forks()"); }
+inline void preload_for_forks() { preload_scope().exec("for_forks(import_compilers)"); }
+
+/// The same for what Inductor otherwise does in each process's first compilation.
+inline void warm_up_for_forks() { preload_scope().exec("for_forks(warm_up_inductor)"); }
 
 /// fork(), with the interpreter's own precautions if it has started.
 inline pid_t fork_with_python() {

@@ -288,6 +288,17 @@ class TargetFile:
             raise BadInput(f"name a function, as in {module.__file__}:build{offer}. {script}")
 
     def build_model(self, module: Any, kind: Any) -> Any:
+        """On its device if that makes the same model, since the host is slow to draw weights.
+
+        A rival counts on drawing the very same numbers, and `to` moves only registered tensors.
+        """
+        if self.device != "cpu" and not hasattr(module, "ModelNew"):
+            set_random_state(self.seeded)
+            with contextlib.suppress(RuntimeError, TypeError), torch.device(self.device):
+                model = kind(*module.get_init_inputs())
+                moved = set(map(id, [*model.parameters(), *model.buffers()]))
+                if moved.issuperset(map(id, tensors_in({"": model}).values())):
+                    return on_device(model, self.device)
         set_random_state(self.seeded)
         return on_device(kind(*module.get_init_inputs()), self.device)
 

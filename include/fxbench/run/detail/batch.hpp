@@ -3,162 +3,168 @@
 #pragma once
 
 #include <algorithm>
-#include <atomic>
 #include <cstddef>
 #include <functional>
-#include <map>
+#include <list>
 #include <memory>
 #include <mutex>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include <fxbench/core/lazy.hpp>
-#include <fxbench/run/detail/balance.hpp>
 #include <fxbench/run/detail/graph_progress.hpp>
+#include <fxbench/run/detail/intake.hpp>
 #include <fxbench/run/detail/parallel.hpp>
 #include <fxbench/run/detail/pool.hpp>
 #include <fxbench/run/detail/progress.hpp>
-#include <fxbench/run/detail/target_progress.hpp>
 #include <fxbench/run/detail/warm_ups.hpp>
 #include <fxbench/run/detail/worker_queue.hpp>
 
 namespace fxbench::detail {
 
-/// The share of a device's memory that one batch may take.
-inline constexpr double batch_memory_share = 0.5;
+/// The tasks that are in memory together. A template, so that only the units that make one pay to
+/// compile it.
+template <class = void>
+class TaskBatch final {
+ public:
+  /// All arguments must outlive it.
+  TaskBatch(const RunContext& context, Pool& pool, WarmUps& warm_ups, Progress& progress)
+      : context_(&context), pool_(&pool), warm_ups_(&warm_ups), progress_(&progress) {}
 
-/// The share that a batch and the compilations ahead of it may take.
-inline constexpr double busiest_memory_share = 0.9;
+  /// Takes at least one task out of `backlog`, and records all results of those that it takes.
+  void run(std::vector<const Task*>& backlog) {
+    const std::size_t workers = pool_->workers.size();
+    crowded_ = workers > 2 && backlog.size() >= workers;
+    // A larger batch waits less often for its slowest task. It has more processes, and more to
+    // compile again after a crash.
+    Intake intake(backlog, 2 * workers - 1, 8 * workers);
+    in_parallel(workers, [&](std::size_t thread) {
+      try {
+        prepare(intake, pool_->workers[thread]);
+      } catch (...) {
+        intake.close();
+        throw;
+      }
+    });
+    time();
+    while (!members_.empty()) finish_some();
+  }
 
-/// The share of the device's memory that compiling and running the graph once may take.
-FXBENCH_LAZY double working_share(const RunContext& context, const Graph& graph) {
-  const double total = context.machine.memory_of(device_of(graph));
-  return total > 0 ? working_bytes(graph) / total : 0;
-}
+ private:
+  /// A worker and its tasks.
+  struct Member {
+    /// A target's code may change any setting, so each has a process that ends with the batch.
+    std::unique_ptr<Worker> own;
+    WorkerQueue queue;
+    std::vector<const Task*> tasks{};
+    double resting = 0;  ///< Its share of the memory between requests.
 
-/// The share of the device's memory that compiling and holding the graph under every spec may take.
-FXBENCH_LAZY double memory_share(const RunContext& context, const Graph& graph) {
-  return working_share(context, graph) * static_cast<double>(context.specs.size() + 2);
-}
-
-/// The same for a whole run. Its float64 run takes about as much as two sides.
-FXBENCH_LAZY double memory_share(const RunContext& context, const PlannedRun& run) {
-  const double total = context.machine.memory_of(run.device);
-  const double others = static_cast<double>(run.sides(context)) * run.facts.held_bytes;
-  return total > 0 ? (3 * run.facts.working_bytes + others) / total : 0;
-}
-
-/// Subjects that are to be measured, or that are in memory together.
-struct Work {
-  std::vector<const PlannedRun*> runs{};
-  std::vector<const Graph*> graphs{};
-  double share = 0;  ///< Of the device's memory.
-};
-
-FXBENCH_LAZY std::vector<Work> plan_batches(const RunContext& context, std::size_t workers,
-                                            const Work& all) {
-  std::vector<Work> batches;
-  const auto add = [&](auto list, const auto* subject, std::size_t most) {
-    const double own = memory_share(context, *subject);
-    if (batches.empty() || (batches.back().*list).size() == most ||
-        batches.back().share + own > batch_memory_share)
-      batches.emplace_back();
-    (batches.back().*list).push_back(subject);
-    batches.back().share += own;
+    /// What a check takes on top of that.
+    [[nodiscard]] double checking() const {
+      double most = 0;
+      for (const Task* task : tasks) most = std::max(most, task->peak - task->held);
+      return most;
+    }
   };
-  for (const PlannedRun* run : all.runs) add(&Work::runs, run, workers);
-  // A larger batch waits less often for its slowest worker, and has more to compile again after a
-  // crash.
-  for (const Graph* graph : all.graphs) add(&Work::graphs, graph, 8 * workers);
-  return batches;
-}
 
-/// The first graphs of `next` that can be compiled, once each, while `batch` is in memory.
-FXBENCH_LAZY std::vector<const Graph*> fit_beside(const RunContext& context, const Work& batch,
-                                                  const Work& next) {
-  std::vector<const Graph*> graphs;
-  double share = batch.share;
-  for (const Graph* graph : next.graphs) {
-    share += working_share(context, *graph);
-    if (share > busiest_memory_share) break;
-    graphs.push_back(graph);
+  /// Without a `shared` worker, it gets its own.
+  Member& add_member(Worker* shared) {
+    auto own = shared != nullptr ? nullptr : std::make_unique<Worker>(pool_->options);
+    WorkerQueue queue(own ? *own : *shared, std::bind_front(&Progress::say, progress_));
+    const std::scoped_lock lock(mutex_);
+    return members_.emplace_back(Member{std::move(own), std::move(queue)});
   }
-  return graphs;
-}
 
-FXBENCH_LAZY void run_batch(const RunContext& context, Pool& pool, const Work& batch,
-                            const Work& next, WarmUps& warm_ups, const Say& say) {
-  // A target's code may change any setting, so each has a process that ends with the batch.
-  std::vector<Worker> own_workers(batch.runs.size(), Worker(pool.options));
-  std::vector<WorkerQueue> queues;
-  for (std::size_t i = 0; i < batch.runs.size(); ++i)
-    queues.emplace_back(own_workers[i], say)
-        .add(std::make_unique<TargetProgress<>>(context, *batch.runs[i]));
-
-  const std::vector<const Graph*>& graphs = batch.graphs;
-  const std::size_t workers = pool.workers.size();
-  const std::size_t used = std::min(workers, graphs.size());
-  for (std::size_t i = 0; i < used; ++i) queues.emplace_back(pool.workers[i], say);
-  std::vector<std::size_t> costs;
-  for (const Graph* graph : graphs) costs.push_back(compile_cost(*graph));
-  const std::vector<std::size_t> queue_of = balance(costs, used);
-  for (std::size_t i = 0; i < graphs.size(); ++i)
-    queues[batch.runs.size() + queue_of[i]].add(
-        std::make_unique<GraphProgress<>>(context, *graphs[i]));
-
-  const bool spare = workers > queues.size();
-  const std::vector<const Graph*> none;
-  warm_ups.plan(spare && batch.share < batch_memory_share / 2 ? graphs : none,
-                spare ? fit_beside(context, batch, next) : none);
-  std::atomic<std::size_t> busy = queues.size();
-  const std::size_t tasks =
-      std::max(queues.size(), std::min(workers, queues.size() + warm_ups.size()));
-  share_out(workers, tasks, [&](std::size_t /*thread*/, std::size_t i) {
-    if (i >= queues.size()) {
-      warm_ups.work(pool.workers[used + i - queues.size()]);
-      return;
-    }
-    queues[i].prepare(std::bind_front(&WarmUps::await<>, &warm_ups));
-    if (--busy == 0) warm_ups.cancel();
-  });
-
-  for (const bool profilers : {false, true}) {
-    for (const AnyTimer& timer : context.timers) {
-      if (timer.attaches_profiler != profilers) continue;
-      for (WorkerQueue& queue : queues) queue.time(timer);
+  /// One thread's part. All of its graphs go to `worker`.
+  void prepare(Intake& intake, Worker& worker) {
+    Worker spare(pool_->options);
+    Member* graphs = nullptr;
+    const auto help = [&](const Intake::Outlook& outlook) {
+      return warm_ups_->help(spare, intake, outlook);
+    };
+    while (const Task* task = intake.next(help)) {
+      if (task->graph != nullptr && graphs == nullptr) graphs = &add_member(&worker);
+      Member& member = task->graph != nullptr ? *graphs : add_member(nullptr);
+      // Starting Inductor's processes takes seconds of a core, and longer than a few kernels do.
+      const bool serial = crowded_ && task->cost <= few_kernels_cost && gpu_index(task->device);
+      if (task->graph != nullptr) {
+        member.queue.add(std::make_unique<GraphProgress<>>(*context_, *task->graph), serial);
+      } else {
+        member.queue.add(std::make_unique<TargetProgress<>>(*context_, *task->run), serial);
+      }
+      member.tasks.push_back(task);
+      member.queue.prepare([&](const AnySpec& spec) { return warm_ups_->await(*task, spec); });
+      member.resting = resting_share(member);
+      intake.rest(*task, &member, member.resting);
     }
   }
-  share_out(workers, queues.size(),
-            [&](std::size_t /*thread*/, std::size_t i) { queues[i].recheck(); });
-  for (WorkerQueue& queue : queues) queue.finish();
-}
+
+  /// A process on a GPU says what it holds. On the host, freed memory is seldom given back.
+  double resting_share(Member& member) const {
+    const Task& last = *member.tasks.back();
+    if (!gpu_index(last.device)) return member.resting + last.peak;
+    const double measured =
+        usable_share(context_->machine, last.device, member.queue.rest() + process_gpu_bytes);
+    return std::max(measured, last.held);
+  }
+
+  void time() {
+    for (const bool profilers : {false, true}) {
+      for (const AnyTimer& timer : context_->timers) {
+        if (timer.attaches_profiler != profilers) continue;
+        for (Member& member : members_) {
+          member.queue.time(timer);
+          progress_->show_results(*member.tasks[0], timer.name);
+        }
+      }
+    }
+  }
+
+  /// Checks again and releases as many as fit side by side, or else the one that needs least.
+  void finish_some() {
+    members_.sort([](const Member& a, const Member& b) { return a.checking() < b.checking(); });
+    double taken = 0;
+    for (const Member& member : members_) taken += member.resting;
+    std::vector<Member*> some;
+    for (Member& member : members_) {
+      // On the host, its resting share is its peak.
+      if (gpu_index(member.tasks[0]->device)) taken += member.checking();
+      if (taken > 1 && !some.empty()) break;
+      some.push_back(&member);
+    }
+    std::reverse(some.begin(), some.end());
+    share_out(pool_->workers.size(), some.size(), [&](std::size_t /*thread*/, std::size_t i) {
+      some[i]->queue.recheck();
+      some[i]->queue.finish();
+      if (some[i]->own) some[i]->own->retire();
+      for (const Task* task : some[i]->tasks) progress_->finished(*task);
+    });
+    for (std::size_t i = 0; i < some.size(); ++i) members_.pop_front();
+  }
+
+  static constexpr std::size_t few_kernels_cost = 30;
+
+  const RunContext* context_;
+  Pool* pool_;
+  WarmUps* warm_ups_;
+  Progress* progress_;
+  bool crowded_ = false;  ///< There are tasks enough for all cores.
+  std::mutex mutex_;
+  std::list<Member> members_;
+};
 
 /// Puts the results of `all` in the context's store.
 FXBENCH_LAZY void measure_in_batches(const RunContext& context, Pool& pool, const Work& all) {
-  std::mutex mutex;
-  std::map<std::string, std::size_t> numbers;
-  for (const PlannedRun* run : all.runs) numbers.emplace(run->target.name, numbers.size() + 1);
-  for (const Graph* graph : all.graphs) numbers.emplace(graph->name, numbers.size() + 1);
-  const Say say = [&](const std::string& subject, const std::string& doing) {
-    const std::scoped_lock lock(mutex);
-    if (!context.options.progress) return;
-    context.options.progress(subject + " (" + std::to_string(numbers.at(subject)) + '/' +
-                             std::to_string(numbers.size()) + "): " + doing);
-  };
-  std::vector<Work> batches = plan_batches(context, pool.workers.size(), all);
-  batches.emplace_back();  // What follows the last.
-  WarmUps warm_ups(context);
-  const Seconds start = now();
-  std::size_t done = 0;
-  for (std::size_t i = 0; i + 1 < batches.size(); ++i) {
-    run_batch(context, pool, batches[i], batches[i + 1], warm_ups, say);
-    for (const PlannedRun* run : batches[i].runs) {
-      const std::string found = first_results(context.store->runs_of(run->target.name));
-      if (!found.empty()) say(run->target.name, found);
-    }
-    done += batches[i].runs.size() + batches[i].graphs.size();
-    if (context.options.progress && done < numbers.size())
-      context.options.progress(time_to_go(done, numbers.size() - done, now() - start));
+  const std::vector<Task> tasks = tasks_of(context, all);
+  std::vector<const Task*> backlog;
+  backlog.reserve(tasks.size());
+  for (const Task& task : tasks) backlog.push_back(&task);
+  Progress progress(context, tasks);
+  WarmUps warm_ups(context, progress);
+  while (!backlog.empty()) {
+    TaskBatch<>(context, pool, warm_ups, progress).run(backlog);
+    progress.show_time_to_go();
   }
 }
 

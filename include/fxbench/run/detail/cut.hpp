@@ -8,7 +8,6 @@
 #include <vector>
 
 #include <fxbench/core/lazy.hpp>
-#include <fxbench/run/detail/batch.hpp>
 #include <fxbench/run/detail/gather.hpp>
 #include <fxbench/run/detail/parallel.hpp>
 #include <fxbench/run/detail/pool.hpp>
@@ -67,7 +66,7 @@ FXBENCH_LAZY void cut_to_level(Pool& pool, Gathered& all, const ReportOptions& o
   const Machine machine = pool.workers[0].machine();
   const bool small = std::all_of(graphs.begin(), graphs.end(), [&](const Graph& graph) {
     return working_bytes(graph) * static_cast<double>(pool.workers.size()) <
-           batch_memory_share * machine.memory_of(device_of(graph));
+           machine.room_on(device_of(graph));
   });
   std::vector<std::vector<Graph>> parts(graphs.size());
   share_out(small ? pool.workers.size() : 1, graphs.size(), [&](std::size_t worker, std::size_t i) {

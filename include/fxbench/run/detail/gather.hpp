@@ -116,6 +116,12 @@ FXBENCH_LAZY std::vector<Captured> capture_all(const std::vector<Target>& target
     if (options.progress) options.progress("capturing " + target.name);
     found[models[n]] = capture_apart(pool, target, values_folder, options.whole);
   });
+  // The others may have had the memory.
+  for (const std::size_t i : models) {
+    if (!found[i].ran_out || models.size() == 1 || pool.workers.size() == 1) continue;
+    if (options.progress) options.progress("capturing " + targets[i].name + " again, alone");
+    found[i] = capture_apart(pool, targets[i], values_folder, options.whole);
+  }
   return found;
 }
 

@@ -21,7 +21,9 @@ class GraphProgress final : public SubjectProgress {
     offer_times(context.store->rows_to_borrow(graph.name));
   }
 
-  Loaded load(Worker& worker, bool check) const override { return worker.load(*graph_, check); }
+  Loaded load(Worker& worker, LoadOptions options) const override {
+    return worker.load(*graph_, options);
+  }
 
   void finish() const override { context().store->record({.graphs = {{.name = name()}}}); }
 

@@ -28,14 +28,17 @@ FXBENCH_LAZY Pool make_pool(const Catalog& catalog, const std::vector<std::strin
   validate_share(options.memory_tolerance.rtol, "the memory rtol");
   if (options.memory_tolerance.atol_bytes < 0) throw InputError("the memory atol is below zero");
   pool.isolated = !options.worker_command.empty() || served_catalogs().contains(catalog.key());
-  pool.options = {pool.isolated
-                      ? connect_to_processes(options.worker_command, catalog.key(), options.stop)
-                      : connect_in_process(catalog, options.stop),
+  // Not all, because a compiler starts processes of its own.
+  const std::size_t automatic = std::clamp<std::size_t>(usable_cores() * 3 / 4, 1, 12);
+  const std::size_t jobs = options.jobs > 0 ? static_cast<std::size_t>(options.jobs) : automatic;
+  const bool warm =
+      jobs > 1 && std::any_of(pool.specs.begin(), pool.specs.end(),
+                              [](const AnySpec& spec) { return spec.caches_on_disk; });
+  pool.options = {pool.isolated ? connect_to_processes(options.worker_command, catalog.key(),
+                                                       options.stop, warm)
+                                : connect_in_process(catalog, options.stop),
                   {specs, timers, options.measure, options.tolerance, options.check_tolerance},
                   options.timeout};
-  // Half, because each compiler starts processes of its own.
-  const std::size_t automatic = std::clamp<std::size_t>(usable_cores() / 2, 1, 8);
-  const std::size_t jobs = options.jobs > 0 ? static_cast<std::size_t>(options.jobs) : automatic;
   pool.workers.assign(pool.isolated ? jobs : 1, Worker(pool.options));
   return pool;
 }

@@ -99,7 +99,7 @@ FXBENCH_LAZY Report run_report(Pool& pool, Gathered all, const ReportOptions& op
     remove_outdated(options.output, graphs);
   }
   store.begin();
-  Work pending;
+  Work pending{.target_of = all.target_of};
   Work twins;  // They come last, since they borrow times.
   for (const PlannedRun& run : all.runs) {
     if (!store.is_finished(run.target)) pending.runs.push_back(&run);

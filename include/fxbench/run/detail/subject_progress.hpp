@@ -30,7 +30,7 @@ class SubjectProgress {
   virtual ~SubjectProgress() = default;
 
   /// Opens the subject's session, which goes by `name()`.
-  virtual Loaded load(Worker& worker, bool check) const = 0;
+  virtual Loaded load(Worker& worker, LoadOptions options) const = 0;
 
   /// Records that no result is still to come.
   virtual void finish() const = 0;

@@ -43,9 +43,10 @@ class TargetProgress final : public SubjectProgress {
                         as_results(context, context.store->runs_of(run.target.name))),
         run_(&run) {}
 
-  Loaded load(Worker& worker, bool check) const override {
-    return worker.load(run_->target,
-                       {.check = check, .share = !run_->fits_copies(context()), .together = true});
+  Loaded load(Worker& worker, LoadOptions options) const override {
+    options.share = !run_->fits_copies(context());
+    options.together = true;
+    return worker.load(run_->target, options);
   }
 
   /// A target that capture could not run has not failed if that was a fault of one side only.

@@ -2,117 +2,132 @@
 #pragma once
 
 #include <algorithm>
-#include <atomic>
-#include <cstddef>
-#include <deque>
 #include <future>
 #include <map>
+#include <mutex>
 #include <optional>
 #include <string>
+#include <tuple>
 #include <utility>
 #include <vector>
 
 #include <fxbench/core/lazy.hpp>
 #include <fxbench/graph/detail/rewrite.hpp>
-#include <fxbench/run/detail/context.hpp>
-#include <fxbench/worker/detail/worker.hpp>
+#include <fxbench/run/detail/intake.hpp>
+#include <fxbench/run/detail/progress.hpp>
+#include <fxbench/run/detail/without_data.hpp>
 
 namespace fxbench::detail {
 
 /// Compilations that spare workers do ahead of the queues, which then find them in the disk cache.
+/// It may be used from several threads.
 class WarmUps {
  public:
-  /// `context` must outlive it.
-  explicit WarmUps(const RunContext& context) : context_(&context) {}
+  /// Both arguments must outlive it.
+  WarmUps(const RunContext& context, Progress& progress)
+      : context_(&context), progress_(&progress) {}
 
-  /// Replaces the tasks. Queues are about to compile `now`, and will compile `next` in a later
-  /// batch.
-  FXBENCH_LAZY void plan(const std::vector<const Graph*>& now,
-                         const std::vector<const Graph*>& next) {
-    cancel();
-    for (const Task& task : tasks_) {
-      if (const std::optional<Seconds> took = task.result.get(); took && task.original != nullptr)
-        earlier_[{task.original->name, task.spec}] = *took;
-    }
-    tasks_.clear();
+  /// Does one that nobody has begun, if there is one that fits.
+  FXBENCH_LAZY bool help(Worker& worker, Intake& intake, const Intake::Outlook& outlook) {
     const std::vector<AnySpec>& specs = context_->specs;
     const bool queues_have_work = std::any_of(specs.begin(), specs.end(), [](const AnySpec& spec) {
       return !spec.caches_on_disk && !spec.is_eager;
     });
-    for (const Graph* graph : now) add(*graph, !queues_have_work);
-    for (const Graph* graph : next) add(*graph, false);
-  }
-
-  [[nodiscard]] std::size_t size() const { return tasks_.size(); }
-
-  FXBENCH_LAZY void work(Worker& worker) {
-    for (Task& task : tasks_) {
-      if (task.claimed.exchange(true)) continue;
-      std::optional<Seconds> took;
-      try {
-        worker.load(task.graph, false);
-        if (worker.running())
-          took = worker.prepare(task.graph.name, task.spec, true).build.compile_time;
-        worker.release(task.graph.name);
-      } catch (const Error&) {
-        // The queue meets the same fault, and records it.
-      } catch (...) {
-        task.done.set_value(took);
-        throw;
+    const auto help_with = [&](const Task& task, bool busy) {
+      bool queue_takes_one = busy && !queues_have_work;
+      for (const AnySpec& spec : specs) {
+        if (task.graph == nullptr || !task.graph->unsupported.empty() || !spec.caches_on_disk)
+          continue;
+        if (!std::exchange(queue_takes_one, false) && warm(worker, intake, task, spec, false, busy))
+          return true;
+        if (context_->options.check && warm(worker, intake, task, spec, true, busy)) return true;
       }
-      task.done.set_value(took);
-    }
+      return false;
+    };
+    return std::any_of(outlook.busy.begin(), outlook.busy.end(),
+                       [&](const Task* task) { return help_with(*task, true); }) ||
+           std::any_of(outlook.waiting.begin(), outlook.waiting.end(),
+                       [&](const Task* task) { return help_with(*task, false); });
   }
 
-  FXBENCH_LAZY std::optional<Seconds> await(const std::string& subject, const AnySpec& spec) {
-    if (const auto found = earlier_.find({subject, spec.name}); found != earlier_.end())
-      return found->second;
-    for (Task& task : tasks_) {
-      if (task.original == nullptr || task.original->name != subject || task.spec != spec.name)
-        continue;
-      task.cancel();
-      return task.result.get();
+  /// The task's queue is about to compile it. Gives the time that others took over its graphs. A
+  /// graph waits for one who has begun; a whole run has Dynamo's work to do meanwhile.
+  FXBENCH_LAZY std::optional<Seconds> await(const Task& task, const AnySpec& spec) {
+    std::optional<Seconds> total;
+    for (const Graph* graph : task.parts) {
+      const Key key{graph->name, spec.name, false};
+      if (auto unbegun = claim(key)) unbegun->set_value(std::nullopt);
+      const Result result = *find(key);
+      if (task.run != nullptr && result.wait_for(Seconds{}) != std::future_status::ready) continue;
+      if (result.get()) total = total.value_or(Seconds{}) + *result.get();
     }
-    return std::nullopt;
-  }
-
-  /// What nobody has begun is no longer worth beginning.
-  FXBENCH_LAZY void cancel() {
-    for (Task& task : tasks_) task.cancel();
+    return total;
   }
 
  private:
-  struct Task {
-    Task(const Graph* of, Graph copy, std::string name)
-        : original(of), graph(std::move(copy)), spec(std::move(name)) {}
+  /// A graph, a spec, and whether it is the form without dropout that the check compiles.
+  using Key = std::tuple<std::string, std::string, bool>;
+  using Promise = std::promise<std::optional<Seconds>>;
+  using Result = std::shared_future<std::optional<Seconds>>;
 
-    /// Does nothing if a worker has begun it.
-    void cancel() {
-      if (!claimed.exchange(true)) done.set_value(std::nullopt);
+  FXBENCH_LAZY std::optional<Result> find(const Key& key) {
+    const std::scoped_lock lock(mutex_);
+    const auto found = results_.find(key);
+    return found == results_.end() ? std::nullopt : std::optional(found->second);
+  }
+
+  /// Empty if another has it.
+  FXBENCH_LAZY std::optional<Promise> claim(const Key& key) {
+    const std::scoped_lock lock(mutex_);
+    Promise promise;
+    if (!results_.emplace(key, promise.get_future()).second) return std::nullopt;
+    return promise;
+  }
+
+  /// Real tensors are better for a `busy` task, since its kernels are then tuned too.
+  FXBENCH_LAZY bool warm(Worker& worker, Intake& intake, const Task& task, const AnySpec& spec,
+                         bool plain, bool busy) {
+    const Key key{task.name, spec.name, plain};
+    if (find(key)) return false;
+    const double process = gpu_index(task.device)
+                               ? usable_share(context_->machine, task.device, process_gpu_bytes)
+                               : 0;
+    const bool real = (busy || !spec.dataless_source) && intake.borrow(process + task.call, true);
+    if (!real && !(spec.dataless_source && intake.borrow(process, false))) return false;
+    if (std::optional<Promise> promise = claim(key)) {
+      std::optional<Seconds> took;
+      try {
+        const Graph graph = plain ? without_dropout(*task.graph) : *task.graph;
+        if (!plain || graph != *task.graph) {
+          took = real ? compile(worker, graph, spec)
+                      : compile_without_data(worker, graph, spec.dataless_source.value());
+        }
+      } catch (const Error&) {
+        // The queue meets the same fault, and records it.
+      } catch (...) {
+        promise->set_value(took);
+        throw;
+      }
+      promise->set_value(took);
+      if (took && !plain) progress_->say(task.name, "compiled " + spec.name + " ahead");
     }
+    intake.give_back(process + (real ? task.call : 0));
+    return true;
+  }
 
-    const Graph* original;  ///< Null for the variant without dropout that the check compiles.
-    Graph graph;
-    std::string spec;
-    std::atomic<bool> claimed = false;
-    std::promise<std::optional<Seconds>> done;
-    std::shared_future<std::optional<Seconds>> result = done.get_future();
-  };
-
-  FXBENCH_LAZY void add(const Graph& graph, bool queue_takes_one) {
-    if (!graph.unsupported.empty()) return;
-    const Graph plain = without_dropout(graph);
-    for (const AnySpec& spec : context_->specs) {
-      if (!spec.caches_on_disk || earlier_.contains({graph.name, spec.name})) continue;
-      if (!std::exchange(queue_takes_one, false)) tasks_.emplace_back(&graph, graph, spec.name);
-      if (context_->options.check && plain != graph) tasks_.emplace_back(nullptr, plain, spec.name);
-    }
+  FXBENCH_LAZY static std::optional<Seconds> compile(Worker& worker, const Graph& graph,
+                                                     const AnySpec& spec) {
+    std::optional<Seconds> took;
+    worker.load(graph, {.check = false});
+    if (worker.running()) took = worker.prepare(graph.name, spec.name, true).build.compile_time;
+    worker.release(graph.name);
+    return took;
   }
 
   const RunContext* context_;
-  std::deque<Task> tasks_;
-  /// The compile times of earlier plans, by graph and spec.
-  std::map<std::pair<std::string, std::string>, Seconds> earlier_;
+  Progress* progress_;
+  std::mutex mutex_;
+  std::map<Key, Result> results_;
 };
 
 }  // namespace fxbench::detail

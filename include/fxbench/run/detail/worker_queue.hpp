@@ -22,21 +22,36 @@ using Say = std::function<void(const std::string& subject, const std::string& do
 
 /// Waits until another process has compiled the subject under the spec, if one is doing so, and
 /// gives the time that it took.
-using AwaitWarmUp =
-    std::function<std::optional<Seconds>(const std::string& subject, const AnySpec&)>;
+using AwaitWarmUp = std::function<std::optional<Seconds>(const AnySpec&)>;
 
 class WorkerQueue {
  public:
   WorkerQueue(Worker& worker, Say say) : worker_(&worker), say_(std::move(say)) {}
 
-  void add(std::unique_ptr<SubjectProgress> subject) { subjects_.push_back(std::move(subject)); }
+  /// `serial` is as in LoadOptions.
+  void add(std::unique_ptr<SubjectProgress> subject, bool serial) {
+    if (serial) serial_.insert(subject->name());
+    subjects_.push_back(std::move(subject));
+  }
 
-  /// Compiles and checks all that has results to come and is not in the worker.
+  /// Compiles and checks all that has results to come and is not in the worker. `await` is for the
+  /// subject that was added last.
   FXBENCH_LAZY void prepare(const AwaitWarmUp& await = {}) {
-    const auto is_ready = [&](const auto& subject) { return prepare(*subject, await); };
+    const auto is_ready = [&](const auto& subject) {
+      return prepare(*subject, subject == subjects_.back() ? await : AwaitWarmUp{});
+    };
     do {
       if (!worker_->running()) held_.clear();
     } while (!std::all_of(subjects_.begin(), subjects_.end(), is_ready));
+  }
+
+  /// Has the worker free what timing does not need. Gives the bytes of a GPU that it still holds.
+  FXBENCH_LAZY double rest() {
+    try {
+      return worker_->running() ? worker_->rest() : 0;
+    } catch (const WorkerLost&) {
+      return 0;  // Timing starts another.
+    }
   }
 
   FXBENCH_LAZY void time(const AnyTimer& timer) {
@@ -82,7 +97,8 @@ class WorkerQueue {
       if (std::none_of(specs.begin(), specs.end(), wanted)) return true;
       const bool check = subject.wants_reference();
       try {
-        subject.note_loaded(subject.load(*worker_, check));
+        subject.note_loaded(
+            subject.load(*worker_, {.check = check, .serial = serial_.contains(subject.name())}));
       } catch (const WorkerLost& lost) {
         check ? subject.note_loaded({.problem = lost.problem()}) : subject.fail_all(lost.problem());
       }
@@ -103,7 +119,7 @@ class WorkerQueue {
                             const AwaitWarmUp& await) {
     const bool backward = subject.may_run_backward(spec);
     say_(subject.name(), (subject.was_tried(spec) ? "compiling again " : "compiling ") + spec.name);
-    const std::optional<Seconds> elsewhere = await ? await(subject.name(), spec) : std::nullopt;
+    const std::optional<Seconds> elsewhere = await ? await(spec) : std::nullopt;
     Prepared prepared = worker_->prepare(subject.name(), spec.name, backward);
     BuildStatus& build = prepared.build;
     if (build.compile_time) build.compile_time = std::max(build.compile_time, elsewhere);
@@ -147,6 +163,7 @@ class WorkerQueue {
   Say say_;
   std::vector<std::unique_ptr<SubjectProgress>> subjects_;
   std::map<std::string, std::set<std::string>> held_;  ///< The specs of each subject in the worker.
+  std::set<std::string> serial_;
   bool profiled_ = false;
 };
 

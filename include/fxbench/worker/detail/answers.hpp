@@ -21,6 +21,7 @@ struct LoadOptions {
   bool together =
       false;  ///< For a Target: forward stands for both passes, and there is no backward.
   CheckTolerance tolerance{};
+  bool serial = false;  ///< In a worker, Inductor starts no processes to compile its kernels.
 };
 
 struct Loaded {

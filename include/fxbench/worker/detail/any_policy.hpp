@@ -29,6 +29,7 @@ struct AnySpec {
   bool is_rival = false;  ///< It is one of the implementations that a Target offers.
   std::optional<Source> labelled_source{};
   std::optional<Source> short_source{};
+  std::optional<Source> dataless_source{};  ///< Set if it can compile for fake tensors.
 };
 
 inline AnySpec rival_spec(const std::string& name) {

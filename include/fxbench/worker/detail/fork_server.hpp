@@ -26,12 +26,15 @@
 #include <fxbench/core/detail/socket.hpp>
 #include <fxbench/core/error.hpp>
 #include <fxbench/core/text.hpp>
+#include <fxbench/core/units.hpp>
 #include <fxbench/worker/detail/protocol.hpp>
 
 namespace fxbench::detail {
 
 /// Set in the fork server to the key of the catalog that it is to serve.
 inline constexpr const char* worker_variable = "FXBENCH_WORKER";
+/// Set in a fork server that is to warm up.
+inline constexpr const char* warm_variable = "FXBENCH_WORKER_WARM";
 /// The fork server's socket, and then each worker's.
 inline constexpr int worker_socket = 3;
 
@@ -52,9 +55,11 @@ inline int end_group(pid_t leader) {
 
 /// The fork server's loop, which runs none of the user's code. It returns only in a new worker,
 /// which leads its own process group, so that ending it ends the compilers that it started.
-inline void serve_forks(const std::function<pid_t()>& fork) {
+/// `warm_up`, if there is one, runs once the first workers have been at work for a while.
+inline void serve_forks(const std::function<pid_t()>& fork, std::function<void()> warm_up) {
   static_cast<void>(std::signal(SIGCHLD, SIG_DFL));  // If it is ignored, no status is kept.
   const Descriptor parent(::fcntl(worker_socket, F_DUPFD_CLOEXEC, worker_socket + 1));
+  Seconds last_start{};
   for (Packet request; request.receive(parent);) {
     const auto verb = static_cast<ForkVerb>(request.numbers[0]);
     const pid_t worker = request.numbers[1];
@@ -63,6 +68,7 @@ inline void serve_forks(const std::function<pid_t()>& fork) {
       const Descriptor socket(request.descriptors[0]);
       const Descriptor output(request.descriptors[1]);
       static_cast<void>(std::fflush(nullptr));
+      last_start = now();
       answer = fork();
       if (answer < 0) answer = -errno;
       if (answer >= 0) ::setpgid(answer, answer);  // On both sides, since either may run first.
@@ -81,6 +87,8 @@ inline void serve_forks(const std::function<pid_t()>& fork) {
       answer = end_group(worker);
     }
     Packet{{answer}}.send(parent);
+    if (warm_up && verb == ForkVerb::has_exited && now() > last_start + Seconds(0.3))
+      std::exchange(warm_up, nullptr)();
   }
   ::_exit(0);
 }
@@ -123,7 +131,7 @@ inline std::vector<std::string>& own_command() {
 class ForkServer {
  public:
   /// `command` is a program with its arguments. Empty means this program.
-  ForkServer(std::vector<std::string> command, const std::string& key) {
+  ForkServer(std::vector<std::string> command, const std::string& key, bool warm) {
     auto [ours, theirs] = socket_pair(SOCK_SEQPACKET);
     socket_ = std::move(ours);
     Spawn spawn;
@@ -133,6 +141,7 @@ class ForkServer {
     spawn.give_nothing(STDIN_FILENO);
     spawn.lead_group();
     spawn.set_variable(worker_variable, key);
+    if (warm) spawn.set_variable(warm_variable, "1");
     if (command.empty()) command = own_command();
     const std::string program = command.empty() ? "/proc/self/exe" : command[0];
     if (command.empty()) command = {"fxbench-worker"};

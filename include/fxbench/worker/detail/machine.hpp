@@ -36,6 +36,9 @@ struct Machine {
     return gpu == nullptr ? 0 : gpu->bytes;
   }
 
+  /// What work may take whose memory is only guessed.
+  [[nodiscard]] double room_on(const std::string& device) const { return memory_of(device) / 2; }
+
   /// Names the GPUs among `devices`, or the first one if there are none.
   [[nodiscard]] Environment environment_of(const std::set<std::string>& devices) const {
     std::set<std::string> names;
@@ -51,7 +54,7 @@ struct Machine {
   [[nodiscard]] bool fits_copies(const std::string& device, double bytes, std::size_t specs) const {
     // The host's memory is shared with others, and inputs this large are in no cache anyway.
     if (!gpu_index(device) && bytes > 256e6) return false;
-    return bytes * static_cast<double>(specs + 2) <= memory_of(device) / 2;
+    return bytes * static_cast<double>(specs + 2) <= room_on(device);
   }
 
  private:

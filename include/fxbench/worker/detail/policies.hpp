@@ -89,11 +89,13 @@ AnySpec erase_spec() {
   if constexpr (ImportsCompiler<Spec>) spec.import_compiler = [] { Spec::import_compiler(); };
   if constexpr (Scriptable<Spec>) spec.source = Spec::to_source();
   if constexpr (ScriptablePerGraph<Spec>) spec.source_for = spec_source<Spec>;
+  if constexpr (CompilesWithoutData<Spec>) spec.dataless_source = spec.source;
   add_explaining_sources<Spec>(spec, {});
   if constexpr (TakesOptions<Spec>) {
     spec.with_options = [plain = spec](const SpecOptions& options) {
       AnySpec configured = with_source(plain, Spec::to_source(options));
       configured.callable_source = callable_source<Spec>(options);
+      if constexpr (CompilesWithoutData<Spec>) configured.dataless_source = configured.source;
       add_explaining_sources<Spec>(configured, options);
       if constexpr (CompilesWithOptions<Spec>) {
         configured.compile = [options](const Program& program) {
@@ -110,7 +112,8 @@ AnySpec erase_spec() {
                          const Program& program) { return Spec::compile_over(program, compile); },
           .caches_on_disk = inner.caches_on_disk,
           .backend_file = inner.backend_file,
-          .import_compiler = inner.import_compiler};
+          .import_compiler = inner.import_compiler,
+          .dataless_source = inner.dataless_source};
       if (inner.source) outer.source = Spec::source_over(*inner.source);
       if constexpr (LabelsKernels<Spec>) outer.labelled_source = inner.labelled_source;
       return outer;

@@ -83,10 +83,11 @@ class WorkerProcess {
   pid_t pid_ = 0;
 };
 
-/// Connects to new processes, all forked from one server that starts with the first of them.
+/// Connects to new processes, all forked from one server that starts with the first of them. With
+/// `warm`, it goes on to do Inductor's first-time work while those run.
 FXBENCH_LAZY std::function<Connection(bool)> connect_to_processes(
-    const std::vector<std::string>& command, const std::string& key,
-    const std::atomic<bool>* stop) {
+    const std::vector<std::string>& command, const std::string& key, const std::atomic<bool>* stop,
+    bool warm) {
   struct Shared {
     std::mutex mutex;
     std::shared_ptr<ForkServer> server;
@@ -94,7 +95,7 @@ FXBENCH_LAZY std::function<Connection(bool)> connect_to_processes(
   return [=, shared = std::make_shared<Shared>()](bool quiet) -> Connection {
     const std::scoped_lock lock(shared->mutex);
     if (!shared->server || shared->server->has_gone())
-      shared->server = std::make_shared<ForkServer>(command, key);
+      shared->server = std::make_shared<ForkServer>(command, key, warm);
     const auto process = std::make_shared<WorkerProcess>(shared->server, quiet, stop);
     return [process](const Json& request, Seconds timeout, const Announce& announce) {
       return process->exchange(request, timeout, announce);

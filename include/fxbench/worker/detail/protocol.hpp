@@ -35,13 +35,14 @@ enum class Verb : std::uint8_t {
   recheck,
   release,
   profile,
-  evaluate
+  evaluate,
+  rest
 };
 
 constexpr auto enum_names(Verb /*unused*/) {
   return std::to_array<std::string_view>({"setup", "machine", "capture", "cut", "observe", "load",
                                           "load_target", "prepare", "time", "recheck", "release",
-                                          "profile", "evaluate"});
+                                          "profile", "evaluate", "rest"});
 }
 
 /// What a report measures with. The specs are as they were given, options included.
@@ -90,7 +91,7 @@ FXBENCH_DETAIL_FIELDS(fxbench::detail::GpuFacts, name, bytes);
 FXBENCH_DETAIL_FIELDS(fxbench::detail::Machine, environment, host_bytes, gpus);
 FXBENCH_DETAIL_FIELDS(fxbench::detail::Problem, status, reason, timed_out);
 FXBENCH_DETAIL_FIELDS(fxbench::detail::ReplyStatus, problem, bad_input, damaged);
-FXBENCH_DETAIL_FIELDS(fxbench::detail::LoadOptions, check, share, together, tolerance);
+FXBENCH_DETAIL_FIELDS(fxbench::detail::LoadOptions, check, share, together, tolerance, serial);
 FXBENCH_DETAIL_FIELDS(fxbench::detail::Loaded, problem, has_backward);
 FXBENCH_DETAIL_FIELDS(fxbench::detail::Distance, rms, max, mean, specials, differing);
 FXBENCH_DETAIL_FIELDS(fxbench::detail::Part, low, high, atol, rtol);

@@ -75,14 +75,23 @@ FXBENCH_LAZY void serve_if_worker(const Catalog& catalog) {
   const char* key = std::getenv(worker_variable);
   if (key == nullptr || key != catalog.key()) return;
   const bool unforked = std::getenv(unforked_variable) != nullptr;
+  const bool warm = std::getenv(warm_variable) != nullptr;
+  ::unsetenv(warm_variable);
   ::unsetenv(worker_variable);
   ::unsetenv(unforked_variable);
   if (!unforked) {
     ::fcntl(worker_socket, F_SETFD, FD_CLOEXEC);
     attempt(preload_for_forks);  // A worker meets the same fault, and reports it.
-    int gpus = 0;
-    const bool used_cuda = cuda::call_driver("cuDeviceGetCount", &gpus);
-    serve_forks(fork_with_python);
+    const auto has_used_cuda = [] {
+      int gpus = 0;
+      return cuda::call_driver("cuDeviceGetCount", &gpus);
+    };
+    bool used_cuda = has_used_cuda();
+    const std::function<void()> warm_up = [&] {
+      attempt(warm_up_for_forks);
+      used_cuda = has_used_cuda();
+    };
+    serve_forks(fork_with_python, warm ? warm_up : nullptr);
     if (used_cuda) start_anew(catalog.key());
   }
   answer_requests(catalog);

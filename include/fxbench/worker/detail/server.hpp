@@ -83,6 +83,9 @@ class Server {
       case Verb::evaluate:
         return evaluate(decoded<Source>(request.at(1)),
                         decoded<std::optional<Graph>>(request.at(2)));
+      case Verb::rest:
+        for (auto& [name, session] : sessions_) session.drop_reference();
+        return free_memory();
       case Verb::release:
         release(text(1));
         break;
@@ -111,6 +114,11 @@ class Server {
   template <class Subject>
   Loaded load(const Subject& subject, const LoadOptions& options) {
     release(subject.name);
+    if (std::exchange(serial_, options.serial) != options.serial) {
+      python::Namespace().exec(
+          "import torch._inductor.config as config\nconfig.compile_threads = " +
+          std::string(serial_ ? "1" : "config.decide_compile_threads()"));
+    }
     return sessions_.try_emplace(subject.name, subject, options).first->second.loaded();
   }
 
@@ -165,6 +173,7 @@ class Server {
     };
     Interleaved timed =
         session.time(specs, phase, timer, setup_.measure, setup_.tolerance, {announce, after});
+    empty_gpu_cache();
     return {std::move(timed), host.quantile(0.25), host.quantile(0.75)};
   }
 
@@ -189,14 +198,27 @@ class Server {
   /// Frees the session's tensors and compiled code.
   FXBENCH_LAZY void release(const std::string& session) {
     contexts_.erase(session);
-    if (sessions_.erase(session) == 0) return;
-    python::Namespace().exec(
-        "import gc, torch\ngc.collect()\nif torch.cuda.is_initialized():\n    "
-        "torch.cuda.empty_cache()");
+    if (sessions_.erase(session) > 0) free_memory();
+  }
+
+  /// Other workers need what PyTorch keeps for later calls.
+  FXBENCH_LAZY static void empty_gpu_cache() {
+    if (!cuda::context_is_broken() && !capture_was_abandoned())
+      python::Namespace().exec("import torch\ntorch.cuda.empty_cache()");
+  }
+
+  /// Gives the bytes that PyTorch still holds on GPUs.
+  FXBENCH_LAZY static double free_memory() {
+    const python::Namespace scope;
+    scope.exec("import gc, torch\ngc.collect()");
+    empty_gpu_cache();
+    scope.exec("gpus = torch.cuda.device_count() if torch.cuda.is_initialized() else 0");
+    return std::stod(scope.eval("sum(map(torch.cuda.memory_reserved, range(gpus)))").str());
   }
 
   const Catalog* catalog_;
   Setup setup_;
+  bool serial_ = false;  ///< As in the last LoadOptions.
   std::vector<AnySpec> specs_;
   std::vector<AnyTimer> timers_;
   std::map<std::string, Session> sessions_;

@@ -62,14 +62,11 @@ class Worker {
   }
 
   /// Opens a session that goes by the graph's name.
-  FXBENCH_LAZY Loaded load(const Graph& graph, bool check) {
-    const bool fits =
-        machine().fits_copies(device_of(graph), storage_bytes(graph), options_.setup.specs.size());
-    return decoded<Loaded>(
-        ask(Verb::load,
-            {encode(graph),
-             encode(LoadOptions{
-                 .check = check, .share = !fits, .tolerance = options_.setup.check_tolerance})}));
+  FXBENCH_LAZY Loaded load(const Graph& graph, LoadOptions options) {
+    options.share =
+        !machine().fits_copies(device_of(graph), storage_bytes(graph), options_.setup.specs.size());
+    options.tolerance = options_.setup.check_tolerance;
+    return decoded<Loaded>(ask(Verb::load, {encode(graph), encode(options)}));
   }
 
   /// Opens a session that goes by the target's name.
@@ -128,6 +125,9 @@ class Worker {
   FXBENCH_LAZY std::string evaluate(const Source& source, const std::optional<Graph>& graph = {}) {
     return decoded<std::string>(ask(Verb::evaluate, {encode(source), encode(graph)}));
   }
+
+  /// Frees eager's results in every session. Gives the bytes of GPUs that it still holds.
+  FXBENCH_LAZY double rest() { return decoded<double>(ask(Verb::rest, {})); }
 
   FXBENCH_LAZY void release(const std::string& session) {
     if (running()) ask(Verb::release, {session});
