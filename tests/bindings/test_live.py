@@ -217,6 +217,16 @@ def test_a_wrong_backend_fails_an_assertion_with_its_script(fxbench, tmp_path):
     assert "by up to 1" in str(caught.value) and "differs from eager" in run_script(script).stderr
 
 
+def test_an_assertion_refuses_a_folder_of_problems(fxbench, tmp_path):
+    for name in "ab":
+        (tmp_path / f"{name}.py").write_text(
+            "import torch\nModel = torch.nn.ReLU\nget_init_inputs = list\n"
+            "def get_inputs():\n    return [torch.ones(2)]\n"
+        )
+    with pytest.raises(ValueError, match="has 2 targets, and an assertion takes one"):
+        fxbench.assert_matches_eager(tmp_path, spec=honest, device="cpu")
+
+
 def test_no_slower_than_gives_both_times(fxbench, tmp_path):
     given = torch.sin, torch.ones(4)
     with pytest.raises(AssertionError, match=r"whole: slow [\d.]+ ms, honest [\d.]+ .s") as caught:

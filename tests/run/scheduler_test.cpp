@@ -151,7 +151,7 @@ TEST_CASE("a worker that has profiled a GPU takes no later wall time") {
   script.graphs = {sine("a", "cuda:0", 20 * gigabyte), sine("b", "cuda:0", 20 * gigabyte)};
   script.timers.push_back({.name = "cupti", .attaches_profiler = true});
   CHECK(script.run().complete);
-  CHECK(has(script.lines(""), "time a cupti backward; setup; load b"));
+  CHECK(has(script.lines(""), "time a cupti backward; release; setup; load b"));
 }
 
 TEST_CASE("several workers give every row, and none compiles while another times") {

@@ -126,23 +126,26 @@ FXBENCH_LAZY std::optional<Stop> settled(const std::vector<Rounds>& all,
   return tight ? std::optional(Stop::tight) : std::nullopt;
 }
 
-/// The options of one short round, of which `rounds` must fit into `max_samples`.
+/// Whether the middle half of the samples lies within half of what counts as a difference.
+inline bool is_steady(const std::vector<Seconds>& samples, Tolerance tolerance) {
+  return samples.size() >= 3 &&
+         quantile(samples, 0.75) - quantile(samples, 0.25) <= tolerance.rtol / 2 * median(samples);
+}
+
+/// The options of one short round, of which `rounds` must fit into `max_samples`. A `brief` one
+/// takes a quarter of the time, and so fewer samples of a long call.
 inline MeasureOptions round_options(MeasureOptions options, const Rounds& so_far,
-                                    std::size_t rounds) {
+                                    std::size_t rounds, bool brief) {
   constexpr std::size_t round_samples = 8;
   // A short call refills the caches that the previous candidate emptied. A long one hardly notices.
   constexpr Seconds long_call{0.01};
   if (!so_far.samples().empty()) options.warm_up = so_far.samples().back() < long_call;
   const std::size_t room =
       options.max_samples - std::min(so_far.samples().size(), options.max_samples);
-  options.min_samples = std::clamp<std::size_t>(options.min_samples / rounds, 1, round_samples);
-  // The verdict rests on the rounds. Where long calls hardly vary, three pin a round down.
-  const bool steady = so_far.samples().size() >= 6 && so_far.samples().back() > Seconds(5e-4) &&
-                      is_tight(so_far.samples(), options.precision);
-  const std::size_t most = steady ? std::max<std::size_t>(options.min_samples, 3) : round_samples;
   options.max_samples =
-      std::clamp<std::size_t>(std::min(options.max_samples / rounds, room), 1, most);
-  options.budget /= 20;
+      std::clamp<std::size_t>(std::min(options.max_samples / rounds, room), 1, round_samples);
+  options.min_samples = std::clamp<std::size_t>(options.min_samples / rounds, 1, round_samples);
+  options.budget /= brief ? 80 : 20;
   return options;
 }
 
@@ -169,7 +172,11 @@ FXBENCH_LAZY Interleaved interleave(const std::vector<Candidate>& candidates,
   for (std::size_t round = 0, next_look = min_rounds; !stop; ++round) {
     for (std::size_t turn = 0; turn < count; ++turn) {
       const std::size_t i = (round + turn) % count;
-      if (all[i].ok()) all[i].add(candidates[i](round_options(options, all[i], min_rounds)));
+      if (!all[i].ok()) continue;
+      // The interval comes from the rounds, and more samples in each narrow it only if they vary.
+      const bool brief =
+          round == 0 || (round < min_rounds && is_steady(all[i].samples(), tolerance));
+      all[i].add(candidates[i](round_options(options, all[i], min_rounds, brief)));
     }
     // The first round may compile and tune, which is not sampling.
     if (round == 0) deadline = clock() + options.budget * static_cast<double>(count);

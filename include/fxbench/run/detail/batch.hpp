@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <functional>
+#include <future>
 #include <list>
 #include <memory>
 #include <mutex>
@@ -33,7 +34,8 @@ class TaskBatch final {
       : context_(&context), pool_(&pool), warm_ups_(&warm_ups), progress_(&progress) {}
 
   /// Takes at least one task out of `backlog`, and records all results of those that it takes.
-  void run(std::vector<const Task*>& backlog) {
+  /// `leaving` is the end of the last batch's workers, and becomes that of this one's.
+  void run(std::vector<const Task*>& backlog, std::future<void>& leaving) {
     const std::size_t workers = pool_->workers.size();
     crowded_ = workers > 2 && backlog.size() >= workers;
     // A larger batch waits less often for its slowest task. It has more processes, and more to
@@ -47,8 +49,13 @@ class TaskBatch final {
         throw;
       }
     });
+    if (leaving.valid()) leaving.get();
     time();
     while (!members_.empty()) finish_some();
+    auto retire = [spent = std::move(spent_)]() mutable {
+      in_parallel(spent.size(), [&](std::size_t i) { spent[i].retire(); });
+    };
+    if (pool_->isolated) leaving = std::async(std::launch::async, std::move(retire));
   }
 
  private:
@@ -56,6 +63,7 @@ class TaskBatch final {
   struct Member {
     /// A target's code may change any setting, so each has a process that ends with the batch.
     std::unique_ptr<Worker> own;
+    Worker* worker;
     WorkerQueue queue;
     std::vector<const Task*> tasks{};
     double resting = 0;  ///< Its share of the memory between requests.
@@ -71,9 +79,10 @@ class TaskBatch final {
   /// Without a `shared` worker, it gets its own.
   Member& add_member(Worker* shared) {
     auto own = shared != nullptr ? nullptr : std::make_unique<Worker>(pool_->options);
-    WorkerQueue queue(own ? *own : *shared, std::bind_front(&Progress::say, progress_));
+    Worker* worker = own ? own.get() : shared;
+    WorkerQueue queue(*worker, std::bind_front(&Progress::say, progress_));
     const std::scoped_lock lock(mutex_);
-    return members_.emplace_back(Member{std::move(own), std::move(queue)});
+    return members_.emplace_back(Member{std::move(own), worker, std::move(queue)});
   }
 
   /// One thread's part. All of its graphs go to `worker`.
@@ -104,8 +113,8 @@ class TaskBatch final {
   double resting_share(Member& member) const {
     const Task& last = *member.tasks.back();
     if (!gpu_index(last.device)) return member.resting + last.peak;
-    const double measured =
-        usable_share(context_->machine, last.device, member.queue.rest() + process_gpu_bytes);
+    const double measured = usable_share(context_->machine, last.device, member.queue.rest()) +
+                            process_share(context_->machine, last.device);
     return std::max(measured, last.held);
   }
 
@@ -125,6 +134,8 @@ class TaskBatch final {
   void finish_some() {
     members_.sort([](const Member& a, const Member& b) { return a.checking() < b.checking(); });
     double taken = 0;
+    for (std::size_t i = 0; i < spent_.size(); ++i)
+      taken += process_share(context_->machine, members_.front().tasks[0]->device);
     for (const Member& member : members_) taken += member.resting;
     std::vector<Member*> some;
     for (Member& member : members_) {
@@ -137,10 +148,16 @@ class TaskBatch final {
     share_out(pool_->workers.size(), some.size(), [&](std::size_t /*thread*/, std::size_t i) {
       some[i]->queue.recheck();
       some[i]->queue.finish();
-      if (some[i]->own) some[i]->own->retire();
       for (const Task* task : some[i]->tasks) progress_->finished(*task);
     });
-    for (std::size_t i = 0; i < some.size(); ++i) members_.pop_front();
+    for (std::size_t i = 0; i < some.size(); ++i) {
+      const Member& member = members_.front();
+      if (member.own || member.queue.was_profiled()) {
+        spent_.push_back(*member.worker);
+        member.worker->retire();
+      }
+      members_.pop_front();
+    }
   }
 
   static constexpr std::size_t few_kernels_cost = 30;
@@ -152,6 +169,7 @@ class TaskBatch final {
   bool crowded_ = false;  ///< There are tasks enough for all cores.
   std::mutex mutex_;
   std::list<Member> members_;
+  std::vector<Worker> spent_;  ///< They hold no tensors, and are still to end.
 };
 
 /// Puts the results of `all` in the context's store.
@@ -162,8 +180,9 @@ FXBENCH_LAZY void measure_in_batches(const RunContext& context, Pool& pool, cons
   for (const Task& task : tasks) backlog.push_back(&task);
   Progress progress(context, tasks);
   WarmUps warm_ups(context, progress);
+  std::future<void> leaving;
   while (!backlog.empty()) {
-    TaskBatch<>(context, pool, warm_ups, progress).run(backlog);
+    TaskBatch<>(context, pool, warm_ups, progress).run(backlog, leaving);
     progress.show_time_to_go();
   }
 }

@@ -2,7 +2,9 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <map>
+#include <set>
 #include <string>
 #include <tuple>
 #include <vector>
@@ -34,13 +36,27 @@ struct Task {
   double peak = 0;                    ///< All that it takes while it is checked.
 };
 
-/// A CUDA context, with the kernels that PyTorch and its libraries load.
-inline constexpr double process_gpu_bytes = 7e8;
-
 /// `bytes` as a share of what a report may use of the device.
 inline double usable_share(const Machine& machine, const std::string& device, double bytes) {
   const double usable = machine.memory_of(device) * (gpu_index(device) ? 0.9 : 0.5);
   return usable > 0 ? bytes / usable : 0;
+}
+
+/// That of a CUDA context, with the kernels that PyTorch and its libraries load.
+inline double process_share(const Machine& machine, const std::string& device) {
+  return gpu_index(device) ? usable_share(machine, device, 7e8) : 0;
+}
+
+/// A storage that nothing trains has no gradient.
+FXBENCH_LAZY double call_bytes(const Graph& graph) {
+  std::set<std::int64_t> trained;
+  for (const Input& input : graph.inputs) {
+    if (input.tensor && input.tensor->requires_grad) trained.insert(input.tensor->storage);
+  }
+  double bytes = working_bytes(graph) - storage_bytes(graph);
+  for (const std::int64_t storage : trained)
+    bytes += static_cast<double>(graph.storages.at(static_cast<std::size_t>(storage)).bytes);
+  return bytes;
 }
 
 /// The check holds eager's results and runs in float64, which take about as much as three calls.
@@ -50,7 +66,7 @@ FXBENCH_LAZY Task with_memory(Task task, const RunContext& context, std::size_t 
     return usable_share(context.machine, task.device, bytes);
   };
   task.held =
-      share(static_cast<double>(sides) * held + (gpu_index(task.device) ? process_gpu_bytes : 0));
+      share(static_cast<double>(sides) * held) + process_share(context.machine, task.device);
   task.call = share(working);
   task.peak = task.held + 3 * task.call;
   return task;
@@ -71,7 +87,7 @@ FXBENCH_LAZY std::vector<Task> tasks_of(const RunContext& context, const Work& w
     if (work.target_of.contains(task.name)) task.target = work.target_of.at(task.name);
     parts[task.target].push_back(graph);
     tasks.push_back(with_memory(task, context, context.specs.size(), storage_bytes(*graph),
-                                working_bytes(*graph)));
+                                call_bytes(*graph)));
   }
   for (const PlannedRun* run : work.runs) {
     Task task{.run = run,

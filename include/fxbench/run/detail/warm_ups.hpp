@@ -89,9 +89,7 @@ class WarmUps {
                          bool plain, bool busy) {
     const Key key{task.name, spec.name, plain};
     if (find(key)) return false;
-    const double process = gpu_index(task.device)
-                               ? usable_share(context_->machine, task.device, process_gpu_bytes)
-                               : 0;
+    const double process = process_share(context_->machine, task.device);
     const bool real = (busy || !spec.dataless_source) && intake.borrow(process + task.call, true);
     if (!real && !(spec.dataless_source && intake.borrow(process, false))) return false;
     if (std::optional<Promise> promise = claim(key)) {

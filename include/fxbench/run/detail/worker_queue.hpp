@@ -78,14 +78,15 @@ class WorkerQueue {
 
   FXBENCH_LAZY void finish() {
     for (const auto& subject : subjects_) subject->finish();
-    // A profiler slows a process's launches for good, so later wall times need a new one.
-    if (profiled_) worker_->retire();
     try {
       for (const auto& subject : subjects_) worker_->release(subject->name());
     } catch (const WorkerLost&) {
       // Its results are recorded, and the next request starts another.
     }
   }
+
+  /// A profiler slows a process's launches for good, so later wall times need a new one.
+  [[nodiscard]] bool was_profiled() const { return profiled_; }
 
  private:
   // The next three return false if the worker was lost, with the cause recorded.

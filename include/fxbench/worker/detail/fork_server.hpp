@@ -42,6 +42,7 @@ inline constexpr int worker_socket = 3;
 enum class ForkVerb : std::uint8_t {
   start,       ///< With a socket and an output. Gives the process number, or minus errno.
   has_exited,  ///< Leaves it unreaped, so that its process group's number cannot go to another.
+  kill,        ///< Kills its process group, and does not wait.
   end          ///< Kills its process group. Gives its wait status.
 };
 
@@ -83,6 +84,8 @@ inline void serve_forks(const std::function<pid_t()>& fork, std::function<void()
       answer =
           ::waitid(P_PID, static_cast<id_t>(worker), &info, WEXITED | WNOHANG | WNOWAIT) != 0 ||
           info.si_pid != 0;
+    } else if (verb == ForkVerb::kill) {
+      ::kill(-worker, SIGKILL);
     } else {
       answer = end_group(worker);
     }

@@ -73,6 +73,9 @@ class WorkerProcess {
   /// Without a fork server, the worker ends itself when its socket closes.
   std::optional<int> end() {
     if (pid_ == 0) return std::nullopt;
+    // Leaving a GPU takes a process a tenth of a second, in which the server can serve others.
+    server_->ask(ForkVerb::kill, pid_);
+    while (server_->ask(ForkVerb::has_exited, pid_) == 0) ::poll(nullptr, 0, 2);
     return server_->ask(ForkVerb::end, std::exchange(pid_, 0));
   }
 
