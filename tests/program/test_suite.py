@@ -18,6 +18,7 @@ from support import (
     command,
     environment,
     fxbench,
+    report,
     thorough,
     wait_until,
 )
@@ -90,6 +91,50 @@ def test_a_graph_that_does_not_fit_yet_is_compiled_ahead_and_only_once(tmp_path)
     assert {row["status"] for row in Report(tmp_path / "out").rows()} == {"ok"}
     passes = [path for path in (tmp_path / "cache/fxgraph").rglob("*") if path.is_file()]
     assert len(passes) == 4
+
+
+CROWDED = """import os, torch
+def crowded():
+    if not os.path.exists("tried"):
+        open("tried", "w").close()
+        raise torch.OutOfMemoryError("CUDA out of memory")
+    return torch.sin, (torch.ones(2),)
+def broken():
+    raise ValueError("always")
+"""
+
+
+def test_a_capture_that_ran_out_of_memory_beside_others_is_done_again(tmp_path):
+    (tmp_path / "m.py").write_text(CROWDED)
+    words = ["m.py:crowded", "m.py:broken", "-o", "out", "-j", "2", "--specs", "eager", *QUICK]
+    shown = fxbench("report", *words, status=2, cwd=tmp_path)
+    assert re.findall(r"capturing (\S+) again", shown.stderr) == ["m.py:crowded"]
+    targets = Report(tmp_path / "out").json["targets"]
+    assert [target["status"] for target in targets] == ["ok", "failed"]
+
+
+SCALED = """import torch
+class Model(torch.nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.linear, self.scale = torch.nn.Linear(8, 8), {scale}
+    def forward(self, x):
+        return self.linear(x) * self.scale
+def get_inputs():
+    return [torch.rand(4, 8)]
+def get_init_inputs():
+    return []
+"""
+
+
+@pytest.mark.gpu
+def test_a_problem_built_on_the_gpu_keeps_its_host_tensors_there(tmp_path):
+    for name, scale in (("host", "torch.tensor(2.0)"), ("number", "2.0")):
+        (tmp_path / f"{name}.py").write_text(SCALED.format(scale=scale))
+    done = report(tmp_path / "out", tmp_path, *QUICK_WHOLE, device="cuda")
+    assert {row["status"] for row in done.json["runs"]} == {"ok"}
+    for name, devices in (("host", {"cuda:0", "cpu"}), ("number", {"cuda:0"})):
+        assert {one["device"] for one in done.graph(f"{name}_graph0")["storages"]} == devices
 
 
 def free_port():

@@ -24,18 +24,25 @@
 
 namespace fxbench::detail {
 
+/// The workers that are ending. Dropping one waits for it.
+using Leaving = std::vector<std::future<void>>;
+
 /// The tasks that are in memory together. A template, so that only the units that make one pay to
 /// compile it.
 template <class = void>
 class TaskBatch final {
  public:
   /// All arguments must outlive it.
-  TaskBatch(const RunContext& context, Pool& pool, WarmUps& warm_ups, Progress& progress)
-      : context_(&context), pool_(&pool), warm_ups_(&warm_ups), progress_(&progress) {}
+  TaskBatch(const RunContext& context, Pool& pool, WarmUps& warm_ups, Progress& progress,
+            Leaving& leaving)
+      : context_(&context),
+        pool_(&pool),
+        warm_ups_(&warm_ups),
+        progress_(&progress),
+        leaving_(&leaving) {}
 
   /// Takes at least one task out of `backlog`, and records all results of those that it takes.
-  /// `leaving` is the end of the last batch's workers, and becomes that of this one's.
-  void run(std::vector<const Task*>& backlog, std::future<void>& leaving) {
+  void run(std::vector<const Task*>& backlog) {
     const std::size_t workers = pool_->workers.size();
     crowded_ = workers > 2 && backlog.size() >= workers;
     // A larger batch waits less often for its slowest task. It has more processes, and more to
@@ -49,13 +56,9 @@ class TaskBatch final {
         throw;
       }
     });
-    if (leaving.valid()) leaving.get();
+    leaving_->clear();
     time();
     while (!members_.empty()) finish_some();
-    auto retire = [spent = std::move(spent_)]() mutable {
-      in_parallel(spent.size(), [&](std::size_t i) { spent[i].retire(); });
-    };
-    if (pool_->isolated) leaving = std::async(std::launch::async, std::move(retire));
   }
 
  private:
@@ -134,8 +137,6 @@ class TaskBatch final {
   void finish_some() {
     members_.sort([](const Member& a, const Member& b) { return a.checking() < b.checking(); });
     double taken = 0;
-    for (std::size_t i = 0; i < spent_.size(); ++i)
-      taken += process_share(context_->machine, members_.front().tasks[0]->device);
     for (const Member& member : members_) taken += member.resting;
     std::vector<Member*> some;
     for (Member& member : members_) {
@@ -146,30 +147,40 @@ class TaskBatch final {
     }
     std::reverse(some.begin(), some.end());
     share_out(pool_->workers.size(), some.size(), [&](std::size_t /*thread*/, std::size_t i) {
-      some[i]->queue.recheck();
-      some[i]->queue.finish();
-      for (const Task* task : some[i]->tasks) progress_->finished(*task);
+      Member& member = *some[i];
+      member.queue.recheck();
+      member.queue.finish();
+      for (const Task* task : member.tasks) progress_->finished(*task);
+      // A program's globals may keep its tensors until its process has ended.
+      if (member.own && gpu_index(member.tasks[0]->device) && member.queue.rest() > 1e9)
+        member.worker->retire();
     });
     for (std::size_t i = 0; i < some.size(); ++i) {
       const Member& member = members_.front();
-      if (member.own || member.queue.was_profiled()) {
-        spent_.push_back(*member.worker);
-        member.worker->retire();
-      }
+      if (member.own || member.queue.was_profiled()) dismiss(*member.worker);
       members_.pop_front();
     }
   }
 
+  /// It holds little by now, so nothing but timing needs to wait for its end.
+  void dismiss(Worker& worker) {
+    Worker spent = worker;
+    worker.retire();
+    if (!pool_->isolated) return;
+    leaving_->push_back(std::async(std::launch::async, &Worker::retire, std::move(spent)));
+  }
+
+  /// That of a graph with twenty operators.
   static constexpr std::size_t few_kernels_cost = 30;
 
   const RunContext* context_;
   Pool* pool_;
   WarmUps* warm_ups_;
   Progress* progress_;
+  Leaving* leaving_;
   bool crowded_ = false;  ///< There are tasks enough for all cores.
   std::mutex mutex_;
   std::list<Member> members_;
-  std::vector<Worker> spent_;  ///< They hold no tensors, and are still to end.
 };
 
 /// Puts the results of `all` in the context's store.
@@ -180,9 +191,9 @@ FXBENCH_LAZY void measure_in_batches(const RunContext& context, Pool& pool, cons
   for (const Task& task : tasks) backlog.push_back(&task);
   Progress progress(context, tasks);
   WarmUps warm_ups(context, progress);
-  std::future<void> leaving;
+  Leaving leaving;
   while (!backlog.empty()) {
-    TaskBatch<>(context, pool, warm_ups, progress).run(backlog, leaving);
+    TaskBatch<>(context, pool, warm_ups, progress, leaving).run(backlog);
     progress.show_time_to_go();
   }
 }

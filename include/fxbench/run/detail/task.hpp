@@ -99,7 +99,7 @@ FXBENCH_LAZY std::vector<Task> tasks_of(const RunContext& context, const Work& w
                                 run->facts.working_bytes));
   }
   const auto rank = [](const Task& task) {
-    return std::tuple(task.peak > 0.5, task.run != nullptr, task.cost);
+    return std::tuple(task.peak > 1.0 / 3, task.run != nullptr, task.cost);
   };
   sort_stably(tasks, [&](const Task& a, const Task& b) { return rank(a) > rank(b); });
   return tasks;
