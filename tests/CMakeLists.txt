@@ -93,7 +93,7 @@ function(fxbench_add_pytest file)
     COMMAND "${FXBENCH_TEST_PYTHON}" "${PROJECT_SOURCE_DIR}/cmake/run_pytest.py" "${file}"
     CPU_ARGUMENTS -m "not gpu"
     GPU_ARGUMENTS -m gpu
-    GPU_PATTERN "mark\\.gpu|^def test_.*[( ]device[,)]"
+    GPU_PATTERN "mark\\.gpu|^def (test_.*[( ]|where\\()device[,)]"
     FIXTURE "${arg_FIXTURE}"
     SOURCES "${file}"
     ENVIRONMENT ${arg_ENVIRONMENT})

@@ -263,6 +263,32 @@ TEST_CASE("on a drifting machine with outliers, false alarms are rare and 5% is 
   CHECK(slowed[Verdict::slower] >= 190);
 }
 
+TEST_CASE("long calls that hardly vary take fewer samples, and their verdicts are as sure") {
+  Noise noise;
+  double spread = 0.01;
+  double mood = 0;
+  Machine machine{[&](std::size_t) {
+    mood = 0.995 * mood + 0.002 * noise();
+    return 3ms * std::exp(mood + spread * noise()) * (noise.uniform() < 0.03 ? 3 : 1);
+  }};
+  const auto tally = [&](double scale, Verdict wanted) {
+    machine.calls = 0;
+    int found = 0;
+    for (int i = 0; i < 200; ++i) {
+      const Verdict verdict = machine.race({1, scale}, {}).comparisons[1].value().verdict;
+      CHECK((verdict == wanted || verdict == Verdict::inconclusive));
+      found += verdict == wanted ? 1 : 0;
+    }
+    return found;
+  };
+  CHECK(tally(1.2, Verdict::slower) >= 198);
+  CHECK(tally(1, Verdict::same) >= 198);
+  const std::size_t steady_calls = machine.calls;
+  spread = 0.08;
+  CHECK(tally(1, Verdict::same) >= 198);
+  CHECK(steady_calls < machine.calls * 2 / 3);
+}
+
 TEST_CASE("a comparison does not end while a candidate is still getting quicker") {
   int round = 0;
   const auto steady = [](const MeasureOptions&) { return Measurement{.samples = {1s}}; };

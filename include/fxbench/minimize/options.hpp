@@ -34,8 +34,8 @@ struct MinimizeOptions {
   std::vector<std::string> worker_command{};
   CheckTolerance check_tolerance{};
   bool keep_sizes = false;  ///< Do not make the tensors smaller.
-  int jobs =
-      0;  ///< For `explain`: trials that compile at once. Zero is half the cores, up to eight.
+  /// For `explain`: trials that compile at once. Zero is as in ReportOptions.
+  int jobs = 0;
 };
 
 struct Minimized {

@@ -99,7 +99,7 @@ inline void add_check_tolerance(CLI::App& app, CheckTolerance& tolerance) {
 }
 
 inline void add_jobs(CLI::App& app, int& jobs) {
-  app.add_option("-j,--jobs", jobs, "Processes that compile at once; by default half the cores")
+  app.add_option("-j,--jobs", jobs, "Processes that compile at once; by default 3/4 of the cores")
       ->check(CLI::Range(1, 256));
 }
 
