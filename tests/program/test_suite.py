@@ -63,8 +63,27 @@ def test_a_folder_is_its_problems(tmp_path):
     (score,) = done.json["scores"]
     assert (score["spec"], score["correct"], score["total"]) == ("again", 3, 4)
     assert shown.stdout.startswith("Scores against eager:") and "lines" not in done.json
+    assert "in no score: suite/more/sizes.py, suite/sizes.py." in shown.stdout
     first = re.search(r"1_a\.py \(1/6\): again: \w+ by wall", shown.stderr)
     assert re.search(r"\d done, \d left, about \d+ s to go", shown.stderr[first.end() :])
+
+
+@thorough
+def test_odd_files_cost_a_suite_no_more_than_themselves(tmp_path):
+    suite = tmp_path / "suite"
+    suite.mkdir()
+    plain = SCALED.format(scale="2.0")
+    (suite / "plain.py").write_text(plain.replace("def get_inputs(", "def get_inputs ("))
+    (suite / f"{'x' * 240}.py").write_text("from plain import Model, get_inputs, get_init_inputs")
+    (suite / os.fsdecode(b"caf\xe9.py")).write_text(plain)
+    for shard in (0, 1):
+        words = ["suite", "suite/plain.py", "--specs", "eager,again=eager", *QUICK_WHOLE, "-q"]
+        run = command("report", *words, "--shard", f"{shard}/2", "-o", shard)
+        subprocess.run(run, env=environment(), cwd=tmp_path, capture_output=True)
+    fxbench("merge", "0", "1", "-o", "all", cwd=tmp_path)
+    done = Report(tmp_path / "all")
+    assert [(score["correct"], score["total"]) for score in done.json["scores"]] == [(2, 3)]
+    assert done.one("targets", status="failed")["reason"] == "its name is not UTF-8"
 
 
 TWO_MODELS = """import torch

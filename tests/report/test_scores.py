@@ -46,6 +46,14 @@ def test_a_spec_that_is_never_right_has_no_speedup(tmp_path):
     assert (score["speedup"], score["correct"], score["total"]) == (None, 0, 2)
 
 
+def test_a_run_that_has_not_had_its_last_check_is_not_right_yet(tmp_path, text):
+    content = suite({"a": 2, "b": 0.1}, complete=False)
+    content["targets"][1]["finished"] = False
+    (score,) = scores_of(exported(tmp_path, content))
+    assert (score["speedup"], score["correct"], score["total"]) == (approx(2), 1, 2)
+    assert "Scores against eager, of a part of the suite:" in text(content)
+
+
 def test_a_report_that_checked_nothing_has_no_score(tmp_path):
     content = suite({"a": 1, "b": 2})
     content["settings"]["checked"] = False

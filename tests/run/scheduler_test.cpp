@@ -282,3 +282,27 @@ TEST_CASE("nothing takes tensors beside a whole run that may fill the GPU") {
   CHECK(script.run().complete);
   CHECK(script.count("prepare a mine") == 1);
 }
+
+TEST_CASE("what runs out of memory beside others is measured again alone") {
+  ScriptedReport script;
+  script.graphs = {sine("a"), sine("b")};
+  const Fault runs_out = [](Json& reply, const Announce&) { reply["ran_out"] = true; };
+  const Fault fails = [&](Json& reply, const Announce& announce) {
+    builds({.forward_problem = Problem{Status::skipped, "no room"}})(reply, announce);
+    runs_out(reply, announce);
+  };
+  std::string wanted = "ok ok";
+  SUBCASE("in loading") { script.faults = {{"load a checked", runs_out}}; }
+  SUBCASE("in compiling") { script.faults = {{"prepare a mine", fails}}; }
+  SUBCASE("in timing") { script.faults = {{"time a wall backward", runs_out}}; }
+  SUBCASE("and alone too") {
+    script.faults = {{"prepare a mine", fails}, {"prepare a mine", fails}};
+    wanted = "skipped skipped";
+  }
+  const Report report = script.run();
+  CHECK(report.complete);
+  CHECK(statuses(report, "mine") == wanted);
+  CHECK(script.lines("load") == "load a checked; load b checked; load a checked");
+  const std::string log = script.lines("");
+  CHECK(log.find("time b wall backward") < log.rfind("load a"));
+}

@@ -40,17 +40,25 @@ struct Score {
 
 namespace detail {
 
-inline bool is_correct(const RunRow& run) {
-  return run.measurement.ok() && run.checked != Checked::no;
-}
-
-/// Those of the correct runs, the lowest first.
-FXBENCH_LAZY std::vector<const RunRow*> by_speedup(const Report& report, const Score& score) {
+/// A run whose target is not finished has yet to pass the check that follows timing.
+FXBENCH_LAZY std::vector<const RunRow*> correct_runs(const Report& report, const Score& score) {
+  std::set<std::string_view> unfinished;
+  for (const TargetSummary& target : report.targets) {
+    if (!target.finished) unfinished.insert(target.name);
+  }
   std::vector<const RunRow*> runs;
   for (const RunRow& run : report.runs) {
-    if (run.spec == score.spec && run.timer == score.timer && is_correct(run) && run.comparison)
+    if (run.spec == score.spec && run.timer == score.timer && run.measurement.ok() &&
+        run.checked != Checked::no && !unfinished.contains(run.target))
       runs.push_back(&run);
   }
+  return runs;
+}
+
+/// Those that were compared with the baseline, the lowest first.
+FXBENCH_LAZY std::vector<const RunRow*> by_speedup(const Report& report, const Score& score) {
+  std::vector<const RunRow*> runs = correct_runs(report, score);
+  std::erase_if(runs, [](const RunRow* run) { return !run->comparison; });
   sort_stably(runs, [](const RunRow* a, const RunRow* b) {
     return a->comparison->ratio > b->comparison->ratio;
   });
@@ -65,10 +73,11 @@ FXBENCH_LAZY Score score_of(const Report& report, const std::string& spec,
     if (target.status != Status::ok || !target.finished) targets.insert(target.name);
   }
   for (const RunRow& run : report.runs) {
-    if (run.spec != spec || run.timer != timer) continue;
-    targets.insert(run.target);
-    score.correct += is_correct(run) ? 1 : 0;
-    score.partly += is_correct(run) && run.checked == Checked::partly ? 1 : 0;
+    if (run.spec == spec && run.timer == timer) targets.insert(run.target);
+  }
+  for (const RunRow* run : correct_runs(report, score)) {
+    ++score.correct;
+    score.partly += run->checked == Checked::partly ? 1 : 0;
   }
   score.total = std::ssize(targets);
   const std::vector<const RunRow*> runs = by_speedup(report, score);

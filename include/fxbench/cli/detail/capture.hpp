@@ -95,7 +95,7 @@ inline ScriptOutcome capture_in_worker(const CaptureArguments& arguments,
   const Pool pool =
       make_pool(context.catalog, {context.default_specs.at(0)}, {context.default_timers.at(0)},
                 {.timeout = options.timeout, .stop = options.stop});
-  Captured found = capture_apart(pool, target, options.save_inputs, false);
+  Captured found = capture_apart(pool, target, options.save_inputs, false, true).value();
   ScriptOutcome outcome{{}, found.summary.events, found.summary.reason};
   for (Graph& graph : found.graphs) outcome.graphs.push_back({"", std::move(graph)});
   return outcome;

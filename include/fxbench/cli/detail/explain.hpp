@@ -17,7 +17,7 @@ inline void run_explain_command(MinimizeArguments arguments, const Target& targe
                                 const Catalog& catalog) {
   MinimizeOptions& options = arguments.options;
   if (options.output.empty()) throw InputError("the output folder needs a name");
-  if (!problem_files(target.name).empty())
+  if (!suite_files(target.name).problems.empty())
     throw InputError("explain takes one problem of " + target.name +
                      "; report --explain takes all");
   if (is_saved_target(target.name) && (!target.device.empty() || target.grad != Grad::automatic))

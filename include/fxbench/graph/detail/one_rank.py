@@ -106,7 +106,7 @@ def mesh_alone(device: str, layout: Any, names: Any, rank: int, groups: list[str
     mesh._rank, mesh._dim_group_names = rank, groups
     mesh._coordinate_on_dim = mesh._compute_coordinate_on_dim()
     mesh._pg_registry = {name: this_rank().groups[name][0] for name in groups}
-    # DTensor's caches would take it as equal to another graph's mesh, and then give results that.
+    # DTensor's caches would take it as equal to another graph's mesh, and put results on that.
     mesh._thread_id = this_rank().identity
     return mesh
 

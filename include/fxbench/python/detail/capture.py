@@ -20,12 +20,6 @@ from .targets import Instance, TargetFile, compiled_with, is_plain, load_exporte
 from .targets import make_call, uncompiled_form
 
 
-def ran_out_of_memory(reason: str) -> bool:
-    """On a GPU, even if the error was caught."""
-    refused = torch.cuda.is_initialized() and torch.cuda.memory_stats().get("num_ooms", 0)
-    return bool(refused) or "out of memory" in reason or "ALLOC_FAILED" in reason
-
-
 def make_calls(function: Any, instance: Instance) -> None:
     for call in instance.calls:
         make_call(function, call)
@@ -142,7 +136,6 @@ def capture_target(load: Callable[[], TargetFile], values: str, account: bool) -
             found["facts"].setdefault("reached", "nothing")
             recorder.graphs.clear()
         finally:
-            found["ran_out"] = ran_out_of_memory(found["summary"].get("reason", ""))
             # Its globals may hold the model. It stays only if a graph calls into it.
             needed = [i["module"] for graph in recorder.graphs for i in graph["imports"]]
             if file and file.module and file.module.__name__ not in needed:

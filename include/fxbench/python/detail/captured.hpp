@@ -39,11 +39,10 @@ struct Captured {
   TargetSummary summary{};  ///< It has no name.
   TargetFacts facts{};
   std::vector<std::size_t> outgrown{};  ///< The graphs that only the first calls run.
-  bool ran_out = false;                 ///< Of a GPU's memory.
 };
 
 }  // namespace fxbench::detail
 
 FXBENCH_DETAIL_FIELDS(fxbench::Target, name, device, grad);
 FXBENCH_DETAIL_FIELDS(fxbench::detail::TargetFacts, reached, rivals, held_bytes, working_bytes);
-FXBENCH_DETAIL_FIELDS(fxbench::detail::Captured, graphs, summary, facts, outgrown, ran_out);
+FXBENCH_DETAIL_FIELDS(fxbench::detail::Captured, graphs, summary, facts, outgrown);

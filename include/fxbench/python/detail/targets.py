@@ -99,6 +99,14 @@ def on_device(value: Any, device: str) -> Any:
     return tree_map_only(torch.Tensor, move, value)
 
 
+def moves_whole(model: Any) -> bool:
+    """Whether `to` moves all of its tensors. It leaves those that are not registered."""
+    if not isinstance(model, torch.nn.Module):
+        return False
+    moved = set(map(id, [*model.parameters(), *model.buffers()]))
+    return moved.issuperset(map(id, tensors_in({"": model}).values()))
+
+
 @dataclasses.dataclass
 class Instance:
     """One build of a target. A rival is made only when it is asked for."""
@@ -263,6 +271,7 @@ class TargetFile:
         seed_everything(0)
         self.module: Any = None if path.endswith(".pt2") else load_user_file(path, name)
         self.seeded, self.folder, self.builds = random_state(), os.getcwd(), 0
+        self.drawn_on_device: dict[str, bool] = {}
         self.kernel_bench = self.module is not None and not function
         if self.module is not None:
             self.require_builder()
@@ -287,30 +296,32 @@ class TargetFile:
             script = f"To record a script, use fxbench capture -o DIR -- {module.__file__}"
             raise BadInput(f"name a function, as in {module.__file__}:build{offer}. {script}")
 
-    def build_model(self, module: Any, kind: Any) -> Any:
-        """On its device if that makes the same model, since the host is slow to draw weights.
+    def draw(self, what: str, make: Callable[[], Any], suits: Callable[[Any], bool]) -> Any:
+        """On the device if that works, since the host takes a second for each gigabyte.
 
-        A rival counts on drawing the very same numbers, and `to` moves only registered tensors.
+        The first build decides for all, because the two draw other numbers.
         """
-        if self.device != "cpu" and not hasattr(module, "ModelNew"):
-            set_random_state(self.seeded)
-            with contextlib.suppress(RuntimeError, TypeError), torch.device(self.device):
-                model = kind(*module.get_init_inputs())
-                moved = set(map(id, [*model.parameters(), *model.buffers()]))
-                if moved.issuperset(map(id, tensors_in({"": model}).values())):
-                    return on_device(model, self.device)
-        set_random_state(self.seeded)
-        return on_device(kind(*module.get_init_inputs()), self.device)
-
-    def draw_inputs(self, module: Any) -> Any:
-        """On their device, since the host takes a second for each gigabyte, in every build."""
         state = random_state()
-        try:
-            with torch.device(self.device):
-                return module.get_inputs()
-        except (RuntimeError, TypeError):  # It uses what only the host has, such as NumPy.
+        if what not in self.drawn_on_device:
+            self.drawn_on_device[what] = False
+            # It may use what only the host has, such as NumPy.
+            with contextlib.suppress(RuntimeError, TypeError), torch.device(self.device):
+                if suits(made := make()):
+                    self.drawn_on_device[what] = True
+                    return made
+            made = None
             set_random_state(state)
-            return module.get_inputs()
+        with torch.device(self.device) if self.drawn_on_device[what] else contextlib.nullcontext():
+            return make()
+
+    def build_model(self, module: Any, kind: Any) -> Any:
+        def make() -> Any:
+            return kind(*module.get_init_inputs())
+
+        set_random_state(self.seeded)
+        # A rival counts on drawing the very same numbers.
+        on_host = self.device == "cpu" or hasattr(module, "ModelNew")
+        return on_device(make() if on_host else self.draw("model", make, moves_whole), self.device)
 
     def own_module(self) -> Any:
         """A new import of the file, if instances would otherwise share state in its globals."""
@@ -339,7 +350,8 @@ class TargetFile:
         known = set(sys.modules)
         try:
             if self.kernel_bench:
-                built = self.build_model(module, module.Model), self.draw_inputs(module)
+                model = self.build_model(module, module.Model)
+                built = model, self.draw("inputs", module.get_inputs, lambda _: True)
             else:
                 built = getattr(module, self.function)()
             instance = read_built(built, self.function or "Model", self.device)

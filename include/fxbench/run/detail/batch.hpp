@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <cstddef>
-#include <functional>
 #include <future>
 #include <list>
 #include <memory>
@@ -42,7 +41,9 @@ class TaskBatch final {
         leaving_(&leaving) {}
 
   /// Takes at least one task out of `backlog`, and records all results of those that it takes.
-  void run(std::vector<const Task*>& backlog) {
+  /// Gives those that ran out of memory, if that may have been the fault of others.
+  std::vector<const Task*> run(std::vector<const Task*>& backlog) {
+    shared_ = backlog.size() > 1;
     const std::size_t workers = pool_->workers.size();
     crowded_ = workers > 2 && backlog.size() >= workers;
     // A larger batch waits less often for its slowest task. It has more processes, and more to
@@ -59,6 +60,7 @@ class TaskBatch final {
     leaving_->clear();
     time();
     while (!members_.empty()) finish_some();
+    return deferred_;
   }
 
  private:
@@ -83,7 +85,9 @@ class TaskBatch final {
   Member& add_member(Worker* shared) {
     auto own = shared != nullptr ? nullptr : std::make_unique<Worker>(pool_->options);
     Worker* worker = own ? own.get() : shared;
-    WorkerQueue queue(*worker, std::bind_front(&Progress::say, progress_));
+    WorkerQueue queue(
+        *worker, [this](const auto& subject, const auto& doing) { progress_->say(subject, doing); },
+        shared_);
     const std::scoped_lock lock(mutex_);
     return members_.emplace_back(Member{std::move(own), worker, std::move(queue)});
   }
@@ -93,9 +97,12 @@ class TaskBatch final {
     Worker spare(pool_->options);
     Member* graphs = nullptr;
     const auto help = [&](const Intake::Outlook& outlook) {
-      return warm_ups_->help(spare, intake, outlook);
+      if (warm_ups_->help(spare, intake, outlook)) return true;
+      spare.retire();  // Nothing is set aside for an idle process.
+      return false;
     };
     while (const Task* task = intake.next(help)) {
+      spare.retire();
       if (task->graph != nullptr && graphs == nullptr) graphs = &add_member(&worker);
       Member& member = task->graph != nullptr ? *graphs : add_member(nullptr);
       // Starting Inductor's processes takes seconds of a core, and longer than a few kernels do.
@@ -150,13 +157,15 @@ class TaskBatch final {
       Member& member = *some[i];
       member.queue.recheck();
       member.queue.finish();
-      for (const Task* task : member.tasks) progress_->finished(*task);
       // A program's globals may keep its tensors until its process has ended.
       if (member.own && gpu_index(member.tasks[0]->device) && member.queue.rest() > 1e9)
         member.worker->retire();
     });
     for (std::size_t i = 0; i < some.size(); ++i) {
       const Member& member = members_.front();
+      for (const Task* task : member.tasks)
+        member.queue.is_deferred(task->name) ? deferred_.push_back(task)
+                                             : progress_->finished(*task);
       if (member.own || member.queue.was_profiled()) dismiss(*member.worker);
       members_.pop_front();
     }
@@ -178,6 +187,8 @@ class TaskBatch final {
   WarmUps* warm_ups_;
   Progress* progress_;
   Leaving* leaving_;
+  std::vector<const Task*> deferred_;
+  bool shared_ = false;   ///< There is more than one task to take.
   bool crowded_ = false;  ///< There are tasks enough for all cores.
   std::mutex mutex_;
   std::list<Member> members_;
@@ -192,8 +203,13 @@ FXBENCH_LAZY void measure_in_batches(const RunContext& context, Pool& pool, cons
   Progress progress(context, tasks);
   WarmUps warm_ups(context, progress);
   Leaving leaving;
+  const auto batch = [&] { return TaskBatch<>(context, pool, warm_ups, progress, leaving); };
   while (!backlog.empty()) {
-    TaskBatch<>(context, pool, warm_ups, progress, leaving).run(backlog);
+    for (const Task* task : batch().run(backlog)) {
+      std::vector<const Task*> alone{task};
+      leaving.clear();
+      batch().run(alone);
+    }
     progress.show_time_to_go();
   }
 }

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <map>
+#include <optional>
 #include <set>
 #include <string>
 #include <utility>
@@ -51,28 +52,35 @@ inline std::string target_prefix(const std::string& target) {
   if (!path.has_filename()) path = path.parent_path();
   const std::string function = is_saved_target(target) ? "" : parse_target(target).function;
   std::string word = function.empty() ? path.stem().string() : function;
+  word = word.substr(0, 100);  // It begins the names of files.
   std::replace_if(
       word.begin(), word.end(), [](char c) { return !is_identifier(std::string{'_', c}); }, '_');
   return (is_identifier(word + '_') ? word : '_' + word) + '_';
 }
 
-/// The model's process ends with the capture, and takes its memory with it.
-FXBENCH_LAZY Captured capture_apart(const Pool& pool, const Target& target,
-                                    const std::string& values_folder, bool account) {
+/// The model's process ends with the capture, and takes its memory with it. Unless it is `alone`,
+/// the result is empty if memory ran out or may have, since other captures may have had it.
+FXBENCH_LAZY std::optional<Captured> capture_apart(const Pool& pool, const Target& target,
+                                                   const std::string& values_folder, bool account,
+                                                   bool alone) {
   WorkerOptions options = pool.options;
   options.quiet = false;
   const auto failure = [](const std::string& reason) {
     return Captured{.summary = {.status = Status::failed, .reason = reason},
                     .facts = {Reached::nothing}};
   };
+  if (valid_utf8(target.name) != target.name) return failure("its name is not UTF-8");
   try {
-    Captured found = Worker(options).capture(target, values_folder, account);
+    Worker worker(options);
+    Captured found = worker.capture(target, values_folder, account);
+    if (worker.ran_out() && !alone) return std::nullopt;
     for (const AnySpec& spec : pool.specs) {
       if (std::count(found.facts.rivals.begin(), found.facts.rivals.end(), spec.name) > 0)
         return failure("its rival " + spec.name + " has the name of a spec");
     }
     return found;
   } catch (const WorkerLost& lost) {
+    if (!lost.timed_out && !alone) return std::nullopt;
     return failure(std::string("capturing it failed: ") + lost.what());
   }
 }
@@ -87,9 +95,13 @@ FXBENCH_LAZY std::vector<bool> deal_targets(const std::vector<Target>& targets, 
   std::vector<std::size_t> costs;
   for (const Target& target : targets)
     costs.push_back(expected_cost(parse_target(target.name).file));
+  const std::vector<std::size_t> chosen = balance(costs, static_cast<std::size_t>(shard.count));
+  std::map<std::string, std::size_t> shard_of;  // A target that is given twice has one whole run.
   std::vector<bool> mine;
-  for (const std::size_t chosen : balance(costs, static_cast<std::size_t>(shard.count)))
-    mine.push_back(static_cast<std::int64_t>(chosen) == shard.index);
+  for (std::size_t i = 0; i < targets.size(); ++i) {
+    const std::size_t its = shard_of.emplace(targets[i].name, chosen[i]).first->second;
+    mine.push_back(static_cast<std::int64_t>(its) == shard.index);
+  }
   return mine;
 }
 
@@ -111,16 +123,20 @@ FXBENCH_LAZY std::vector<Captured> capture_all(const std::vector<Target>& target
     for (const Graph& graph : found[i].graphs)
       events.insert(events.end(), graph.events.begin(), graph.events.end());
   }
+  const bool alone = models.size() == 1 || pool.workers.size() == 1;
+  std::vector<std::optional<Captured>> first(models.size());
   share_out(pool.workers.size(), models.size(), [&](std::size_t /*thread*/, std::size_t n) {
     const Target& target = targets[models[n]];
     if (options.progress) options.progress("capturing " + target.name);
-    found[models[n]] = capture_apart(pool, target, values_folder, options.whole);
+    first[n] = capture_apart(pool, target, values_folder, options.whole, alone);
   });
-  // The others may have had the memory.
-  for (const std::size_t i : models) {
-    if (!found[i].ran_out || models.size() == 1 || pool.workers.size() == 1) continue;
-    if (options.progress) options.progress("capturing " + targets[i].name + " again, alone");
-    found[i] = capture_apart(pool, targets[i], values_folder, options.whole);
+  for (std::size_t n = 0; n < models.size(); ++n) {
+    const Target& target = targets[models[n]];
+    if (!first[n]) {
+      if (options.progress) options.progress("capturing " + target.name + " again, alone");
+      first[n] = capture_apart(pool, target, values_folder, options.whole, true);
+    }
+    found[models[n]] = std::move(first[n]).value();
   }
   return found;
 }
@@ -187,11 +203,12 @@ inline std::string file_hash(const std::string& path) {
 /// A target that fails becomes a status. Throws InputError if that leaves nothing to report on.
 FXBENCH_LAZY Gathered gather(const std::vector<Target>& given, const Pool& pool,
                              const ReportOptions& options, const std::string& values_folder = {}) {
-  const std::vector<Target> targets = with_suites_opened(given);
+  std::vector<std::string> notes;
+  const std::vector<Target> targets = with_suites_opened(given, notes);
   const std::vector<bool> mine = deal_targets(targets, options.shard);
   std::vector<Captured> found = capture_all(targets, mine, pool, options, values_folder);
   name_apart(targets, found);
-  Gathered all{.dealt = !mine.empty()};
+  Gathered all{.notes = notes, .dealt = !mine.empty()};
   std::set<std::string> names;
   std::set<std::string> words;
   std::vector<std::string> failures;

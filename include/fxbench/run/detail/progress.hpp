@@ -16,7 +16,7 @@
 
 namespace fxbench::detail {
 
-/// It may be used from several threads.
+/// `say` may be called from several threads.
 class Progress {
  public:
   /// `context` must outlive it.
@@ -52,7 +52,6 @@ class Progress {
         add_once(parts, run.spec + ": " + std::string(to_string(run.measurement.status)));
     }
     if (!parts.empty()) say(task.name, join(parts, "; "));
-    const std::scoped_lock lock(mutex_);
     ++done_;
     cost_done_ += weight(task);
     cost_left_ -= weight(task);

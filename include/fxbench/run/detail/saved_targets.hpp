@@ -16,7 +16,7 @@ namespace fxbench::detail {
 /// A pipe or a compressed file is no model, and the graph reader can say what it is.
 inline bool is_saved_target(const std::string& target) {
   std::error_code ignored;
-  if (std::filesystem::is_directory(target, ignored)) return problem_files(target).empty();
+  if (std::filesystem::is_directory(target, ignored)) return suite_files(target).problems.empty();
   return std::filesystem::is_other(target, ignored) || has_graph_extension(target) ||
          target.ends_with(".gz");
 }

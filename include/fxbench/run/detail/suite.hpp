@@ -13,6 +13,7 @@
 #include <fxbench/core/detail/sort.hpp>
 #include <fxbench/core/lazy.hpp>
 #include <fxbench/core/target.hpp>
+#include <fxbench/core/text.hpp>
 #include <fxbench/graph/file.hpp>
 
 namespace fxbench::detail {
@@ -24,10 +25,28 @@ inline bool holds_results(const std::filesystem::path& folder) {
          std::filesystem::exists(folder / "graph0.json", ignored);
 }
 
-/// The files at any depth that define `get_inputs`, in natural order. Others may be their helpers.
-FXBENCH_LAZY std::vector<std::string> problem_files(const std::filesystem::path& folder) {
+/// Whether a statement at the top of the file defines or imports `get_inputs`.
+FXBENCH_LAZY bool is_problem(const std::filesystem::path& file) {
+  for (std::string line : split(read_file(file), '\n')) {
+    if (line.starts_with(' ')) continue;
+    const bool imports = line.starts_with("from ");
+    std::erase_if(line, [](char c) { return c == ' ' || c == '\r'; });
+    if (line.starts_with("defget_inputs(") || line.starts_with("get_inputs=") ||
+        (imports && (line.ends_with("get_inputs") || line.find("get_inputs,") != line.npos)))
+      return true;
+  }
+  return false;
+}
+
+/// The Python files of a folder, at any depth and in natural order.
+struct SuiteFiles {
+  std::vector<std::string> problems{};
+  std::vector<std::string> others{};  ///< Such as their helpers.
+};
+
+FXBENCH_LAZY SuiteFiles suite_files(const std::filesystem::path& folder) {
   namespace fs = std::filesystem;
-  std::vector<std::string> files;
+  SuiteFiles files;
   std::error_code error;
   if (!fs::is_directory(folder, error) || holds_results(folder)) return files;
   for (fs::recursive_directory_iterator at(folder, error), end; !error && at != end;
@@ -36,23 +55,29 @@ FXBENCH_LAZY std::vector<std::string> problem_files(const std::filesystem::path&
     if (path.filename().string().starts_with('.') || holds_results(path)) {
       at.disable_recursion_pending();
     } else if (path.extension() == ".py" && at->is_regular_file()) {
-      const std::string text = '\n' + read_file(path);
-      const auto has = [&](const char* words) { return text.find(words) != text.npos; };
-      if (has("\ndef get_inputs(") || has("\nget_inputs =")) files.push_back(path);
+      (is_problem(path) ? files.problems : files.others).push_back(path);
     }
   }
   if (error) throw InputError("cannot read " + folder.string() + ": " + error.message());
-  sort_stably(files, natural_less);
+  sort_stably(files.problems, natural_less);
+  sort_stably(files.others, natural_less);
   return files;
 }
 
-/// With each folder of problems replaced by its files.
-FXBENCH_LAZY std::vector<Target> with_suites_opened(const std::vector<Target>& given) {
+/// With each folder of problems replaced by its files. `notes` are told of those that are left out.
+FXBENCH_LAZY std::vector<Target> with_suites_opened(const std::vector<Target>& given,
+                                                    std::vector<std::string>& notes) {
   std::vector<Target> targets;
   for (const Target& target : given) {
-    const std::vector<std::string> files = problem_files(target.name);
-    if (files.empty()) targets.push_back(target);
-    for (const std::string& file : files) targets.push_back({file, target.device, target.grad});
+    auto [problems, others] = suite_files(target.name);
+    if (problems.empty()) targets.push_back(target);
+    for (const std::string& file : problems) targets.push_back({file, target.device, target.grad});
+    if (problems.empty() || others.empty()) continue;
+    constexpr std::size_t most = 10;
+    const std::size_t more = others.size() - std::min(others.size(), most);
+    others.resize(others.size() - more);
+    notes.push_back("These files define no get_inputs, and are in no score: " + join(others, ", ") +
+                    (more > 0 ? " and " + std::to_string(more) + " more." : "."));
   }
   return targets;
 }

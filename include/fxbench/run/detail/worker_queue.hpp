@@ -26,7 +26,13 @@ using AwaitWarmUp = std::function<std::optional<Seconds>(const AnySpec&)>;
 
 class WorkerQueue {
  public:
-  WorkerQueue(Worker& worker, Say say) : worker_(&worker), say_(std::move(say)) {}
+  /// With `defers`, a subject that runs out of memory is left unfinished, to be tried again alone.
+  WorkerQueue(Worker& worker, Say say, bool defers)
+      : worker_(&worker), say_(std::move(say)), defers_(defers) {}
+
+  [[nodiscard]] bool is_deferred(const std::string& subject) const {
+    return deferred_.contains(subject);
+  }
 
   /// `serial` is as in LoadOptions.
   void add(std::unique_ptr<SubjectProgress> subject, bool serial) {
@@ -67,40 +73,62 @@ class WorkerQueue {
   FXBENCH_LAZY void recheck() {
     for (const auto& subject : subjects_) {
       for (const AnySpec& spec : subject->specs()) {
-        if (subject->needs_recheck(spec) && !worker_->running()) prepare();
-        if (!subject->needs_recheck(spec)) continue;
+        const auto due = [&] {
+          return subject->needs_recheck(spec) && !is_deferred(subject->name());
+        };
+        if (due() && !worker_->running()) prepare();
+        if (!due()) continue;
         say_(subject->name(), "checking " + spec.name + " again");
-        subject->note_rechecked(
-            spec, worker_->recheck(subject->name(), spec.name, subject->prepared(spec)));
+        Prepared found = worker_->recheck(subject->name(), spec.name, subject->prepared(spec));
+        if (!defer(*subject)) subject->note_rechecked(spec, std::move(found));
       }
     }
   }
 
   FXBENCH_LAZY void finish() {
-    for (const auto& subject : subjects_) subject->finish();
-    try {
-      for (const auto& subject : subjects_) worker_->release(subject->name());
-    } catch (const WorkerLost&) {
-      // Its results are recorded, and the next request starts another.
+    for (const auto& subject : subjects_) {
+      if (!is_deferred(subject->name())) subject->finish();
     }
+    for (const auto& subject : subjects_) release(*subject);
   }
 
   /// A profiler slows a process's launches for good, so later wall times need a new one.
   [[nodiscard]] bool was_profiled() const { return profiled_; }
 
  private:
+  FXBENCH_LAZY void release(const SubjectProgress& subject) {
+    try {
+      worker_->release(subject.name());
+    } catch (const WorkerLost&) {
+      // Its results are recorded, and the next request starts another.
+    }
+  }
+
+  /// Says whether the last answer is to be dropped, since it ran out of memory beside others.
+  FXBENCH_LAZY bool defer(const SubjectProgress& subject) {
+    if (!defers_ || !worker_->ran_out()) return false;
+    say_(subject.name(), "ran out of memory, and will be measured alone");
+    deferred_.insert(subject.name());
+    release(subject);
+    return true;
+  }
+
   // The next three return false if the worker was lost, with the cause recorded.
 
   FXBENCH_LAZY bool prepare(SubjectProgress& subject, const AwaitWarmUp& await) {
     const std::vector<AnySpec>& specs = subject.specs();
     const auto wanted = [&](const AnySpec& spec) { return subject.needs_compiled(spec); };
+    if (is_deferred(subject.name())) return true;
     if (!held_.contains(subject.name())) {
       if (std::none_of(specs.begin(), specs.end(), wanted)) return true;
       const bool check = subject.wants_reference();
       try {
-        subject.note_loaded(
-            subject.load(*worker_, {.check = check, .serial = serial_.contains(subject.name())}));
+        const Loaded loaded =
+            subject.load(*worker_, {.check = check, .serial = serial_.contains(subject.name())});
+        if (defer(subject)) return worker_->running();
+        subject.note_loaded(loaded);
       } catch (const WorkerLost& lost) {
+        if (defer(subject)) return false;
         check ? subject.note_loaded({.problem = lost.problem()}) : subject.fail_all(lost.problem());
       }
       if (!worker_->running()) return false;
@@ -111,6 +139,7 @@ class WorkerQueue {
       for (const AnySpec& spec : specs) {
         if (spec.caches_on_disk != cached || compiled.contains(spec.name)) continue;
         if (wanted(spec) && !prepare(subject, spec, await)) return false;
+        if (is_deferred(subject.name())) return true;
       }
     }
     return true;
@@ -122,6 +151,7 @@ class WorkerQueue {
     say_(subject.name(), (subject.was_tried(spec) ? "compiling again " : "compiling ") + spec.name);
     const std::optional<Seconds> elsewhere = await ? await(spec) : std::nullopt;
     Prepared prepared = worker_->prepare(subject.name(), spec.name, backward);
+    if (defer(subject)) return worker_->running();
     BuildStatus& build = prepared.build;
     if (build.compile_time) build.compile_time = std::max(build.compile_time, elsewhere);
     const bool lost = !worker_->running() && !build.forward_problem;
@@ -134,6 +164,7 @@ class WorkerQueue {
   }
 
   FXBENCH_LAZY bool time(SubjectProgress& subject, const AnyTimer& timer, Phase phase) {
+    if (is_deferred(subject.name())) return true;
     std::vector<const AnySpec*> specs;
     std::vector<std::string> names;
     for (const AnySpec& spec : subject.specs()) {
@@ -146,11 +177,12 @@ class WorkerQueue {
     say_(subject.name(),
          (phase == Phase::forward ? "timing with " : "timing backward with ") + timer.name);
     try {
-      subject.note_timed(timer, phase, specs,
-                         worker_->time(subject.name(), timer.name, phase, names));
+      const Timed timed = worker_->time(subject.name(), timer.name, phase, names);
       profiled_ = profiled_ || (timer.attaches_profiler && subject.device() != "cpu");
+      if (!defer(subject)) subject.note_timed(timer, phase, specs, timed);
       return true;
     } catch (const WorkerLost& lost) {
+      if (defer(subject)) return false;
       const auto culprit = std::find_if(specs.begin(), specs.end(), [&](const AnySpec* spec) {
         return spec->name == worker_->stage();
       });
@@ -162,6 +194,8 @@ class WorkerQueue {
 
   Worker* worker_;
   Say say_;
+  bool defers_;
+  std::set<std::string> deferred_;
   std::vector<std::unique_ptr<SubjectProgress>> subjects_;
   std::map<std::string, std::set<std::string>> held_;  ///< The specs of each subject in the worker.
   std::set<std::string> serial_;

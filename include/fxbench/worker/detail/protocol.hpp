@@ -59,6 +59,7 @@ struct ReplyStatus {
   std::optional<Problem> problem{};
   bool bad_input = false;  ///< The problem is an InputError.
   bool damaged = false;    ///< The process must be replaced.
+  bool ran_out = false;    ///< Memory was refused, even if the work then went on in another way.
 };
 
 /// Told what is about to run, so that a crash is laid at the right door and a timeout starts anew.
@@ -90,7 +91,7 @@ FXBENCH_DETAIL_FIELDS(fxbench::detail::Setup, specs, timers, measure, tolerance,
 FXBENCH_DETAIL_FIELDS(fxbench::detail::GpuFacts, name, bytes);
 FXBENCH_DETAIL_FIELDS(fxbench::detail::Machine, environment, host_bytes, gpus);
 FXBENCH_DETAIL_FIELDS(fxbench::detail::Problem, status, reason, timed_out);
-FXBENCH_DETAIL_FIELDS(fxbench::detail::ReplyStatus, problem, bad_input, damaged);
+FXBENCH_DETAIL_FIELDS(fxbench::detail::ReplyStatus, problem, bad_input, damaged, ran_out);
 FXBENCH_DETAIL_FIELDS(fxbench::detail::LoadOptions, check, share, together, tolerance, serial);
 FXBENCH_DETAIL_FIELDS(fxbench::detail::Loaded, problem, has_backward);
 FXBENCH_DETAIL_FIELDS(fxbench::detail::Distance, rms, max, mean, specials, differing);

@@ -17,10 +17,10 @@
 #include <fxbench/python/environment.hpp>
 #include <fxbench/python/levels.hpp>
 #include <fxbench/python/observe.hpp>
-#include <fxbench/spec/detail/cuda_capture.hpp>
 #include <fxbench/timer/detail/timeline.hpp>
 #include <fxbench/worker/detail/catalog.hpp>
 #include <fxbench/worker/detail/host_probe.hpp>
+#include <fxbench/worker/detail/memory.hpp>
 #include <fxbench/worker/detail/protocol.hpp>
 #include <fxbench/worker/detail/session.hpp>
 
@@ -39,7 +39,9 @@ class Server {
       status.problem = problem_of(error);
       status.bad_input = dynamic_cast<const InputError*>(&error) != nullptr;
     }
-    status.damaged = cuda::context_is_broken() || capture_was_abandoned();
+    status.damaged = gpu_is_lost();
+    status.ran_out = was_refused() || tells_of_no_memory(dump_line(value)) ||
+                     (status.problem && tells_of_no_memory(status.problem->reason));
     Json reply = encode(status);
     reply["value"] = std::move(value);
     return reply;
@@ -201,23 +203,16 @@ class Server {
     if (sessions_.erase(session) > 0) free_memory();
   }
 
-  /// Other workers need what PyTorch keeps for later calls.
-  FXBENCH_LAZY static void empty_gpu_cache() {
-    if (!cuda::context_is_broken() && !capture_was_abandoned())
-      python::Namespace().exec("import torch\ntorch.cuda.empty_cache()");
-  }
-
-  /// Gives the bytes that PyTorch still holds on GPUs.
-  FXBENCH_LAZY static double free_memory() {
-    const python::Namespace scope;
-    scope.exec("import gc, torch\ngc.collect()");
-    empty_gpu_cache();
-    scope.exec("gpus = torch.cuda.device_count() if torch.cuda.is_initialized() else 0");
-    return std::stod(scope.eval("sum(map(torch.cuda.memory_reserved, range(gpus)))").str());
+  /// Whether PyTorch has refused memory on a GPU since this was last asked.
+  FXBENCH_LAZY bool was_refused() {
+    const double before = refusals_;
+    attempt([&] { refusals_ = gpu_memory_figure("num_ooms"); });
+    return refusals_ != before;
   }
 
   const Catalog* catalog_;
   Setup setup_;
+  double refusals_ = 0;
   bool serial_ = false;  ///< As in the last LoadOptions.
   std::vector<AnySpec> specs_;
   std::vector<AnyTimer> timers_;

@@ -136,6 +136,9 @@ class Worker {
   /// What the last request announced last: a pass, or while timing a spec's name.
   [[nodiscard]] const std::string& stage() const { return stage_; }
 
+  /// Whether the last request was refused memory.
+  [[nodiscard]] bool ran_out() const { return ran_out_; }
+
   [[nodiscard]] bool running() const { return connection_ != nullptr; }
 
   /// Drops all that it holds. In a process of its own, that includes any attached profiler.
@@ -153,6 +156,7 @@ class Worker {
     Json request = Json::array({encode(verb)});
     for (const Json& argument : arguments) request.push_back(argument);
     stage_.clear();
+    ran_out_ = false;
     Json reply;
     try {
       reply = connection_(request, timeout, [&](const std::string& stage) { stage_ = stage; });
@@ -160,7 +164,8 @@ class Worker {
       retire();
       throw;
     }
-    const auto [problem, bad_input, damaged] = decoded<ReplyStatus>(reply);
+    const auto [problem, bad_input, damaged, ran_out] = decoded<ReplyStatus>(reply);
+    ran_out_ = ran_out;
     if (damaged) retire();
     if (!problem) return std::move(reply["value"]);
     if (bad_input) throw InputError(problem->reason);
@@ -173,6 +178,7 @@ class Worker {
   Connection connection_;
   std::optional<Machine> machine_;
   std::string stage_;
+  bool ran_out_ = false;
 };
 
 }  // namespace fxbench::detail

@@ -96,8 +96,13 @@ FXBENCH_LAZY Table shared_faults_table(const Report& report) {
 /// With their titles. Empty ones are left out.
 FXBENCH_LAZY std::vector<std::pair<std::string, Table>> suite_tables(const Report& report) {
   std::vector<std::pair<std::string, Table>> tables;
-  if (const std::vector<Score> all = shown_scores(report); !all.empty())
-    tables.emplace_back("Scores against " + report.settings.specs[0], scores_table(all));
+  if (const std::vector<Score> all = shown_scores(report); !all.empty()) {
+    const bool partial = !report.complete || (!report.shards.empty() &&
+                                              std::ssize(report.shards) < report.shards[0].count);
+    tables.emplace_back(
+        "Scores against " + report.settings.specs[0] + (partial ? ", of a part of the suite" : ""),
+        scores_table(all));
+  }
   if (Table faults = shared_faults_table(report); !faults.empty())
     tables.emplace_back("Faults with one cause", std::move(faults));
   return tables;
