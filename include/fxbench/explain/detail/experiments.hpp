@@ -12,6 +12,7 @@
 #include <fxbench/core/lazy.hpp>
 #include <fxbench/explain/detail/side_by_side.hpp>
 #include <fxbench/minimize/detail/run_minimize.hpp>
+#include <fxbench/run/detail/target_progress.hpp>
 
 namespace fxbench::detail {
 
