@@ -2,6 +2,7 @@
 
 import contextlib
 import getpass
+import json
 import os
 import re
 import shutil
@@ -18,6 +19,7 @@ from support import (
     command,
     environment,
     fxbench,
+    planted,
     report,
     thorough,
     wait_until,
@@ -154,6 +156,19 @@ def test_a_problem_built_on_the_gpu_keeps_its_host_tensors_there(tmp_path):
     assert {row["status"] for row in done.json["runs"]} == {"ok"}
     for name, devices in (("host", {"cuda:0", "cpu"}), ("number", {"cuda:0"})):
         assert {one["device"] for one in done.graph(f"{name}_graph0")["storages"]} == devices
+
+
+@pytest.mark.gpu
+def test_a_long_kernel_is_tuned_again_before_it_is_timed(tmp_path):
+    target, cache = f"{HERE}/gpu_settings.py:one_kernel_each_way", tmp_path / "cache"
+    options = ["--specs", planted("misled_tuner"), "--timers", "cupti"]
+    done = report(tmp_path / "out", target, *options, device="cuda", TORCHINDUCTOR_CACHE_DIR=cache)
+    rows = done.rows("runs", spec="misled_tuner") + done.rows(spec="misled_tuner")
+    assert [row["status"] for row in rows] == ["ok"] * 3
+    for row in rows:
+        assert {k["block"][0] for k in row["kernels"] if "triton" in k["name"]} == {4 * 32}
+    saved = {json.loads(file.read_text())["num_warps"] for file in cache.rglob("*.best_config")}
+    assert saved == {4}
 
 
 def free_port():

@@ -6,6 +6,7 @@
 #include <exception>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <utility>
 #include <vector>
@@ -22,6 +23,7 @@
 #include <fxbench/worker/detail/host_probe.hpp>
 #include <fxbench/worker/detail/memory.hpp>
 #include <fxbench/worker/detail/protocol.hpp>
+#include <fxbench/worker/detail/retuning.hpp>
 #include <fxbench/worker/detail/session.hpp>
 
 namespace fxbench::detail {
@@ -155,6 +157,7 @@ class Server {
     });
     contexts_[subject][name] = variant ? variant->context : std::nullopt;
     const python::Entered context = enter_context(subject, name);
+    const python::Entered tuning = spec.is_eager ? python::Entered() : retuning_.beside_others();
     const PassHook entering = [&](Phase phase) { announce(std::string(to_string(phase))); };
     Prepared prepared = session.compile(spec, backward, entering);
     prepared.forward_bytes = session.peak(name, Phase::forward);
@@ -168,19 +171,30 @@ class Server {
   FXBENCH_LAZY Timed time(Session& session, const AnyTimer& timer, Phase phase,
                           const std::vector<std::string>& specs, const Announce& announce) const {
     HostProbe host;
+    std::set<std::string> begun;
+    const auto before = [&](const std::string& spec) {
+      announce(spec);
+      if (begun.insert(spec).second) retune(session, spec, phase);
+    };
     const auto after = [&](const Measurement& result) {
       // What runs after a device-side assert fails through no fault of its own.
       if (!result.ok() && cuda::context_is_broken()) throw Error(result.reason);
       if (!timer.attaches_profiler) host.sample();
     };
     Interleaved timed =
-        session.time(specs, phase, timer, setup_.measure, setup_.tolerance, {announce, after});
+        session.time(specs, phase, timer, setup_.measure, setup_.tolerance, {before, after});
     empty_gpu_cache();
     return {std::move(timed), host.quantile(0.25), host.quantile(0.75)};
   }
 
-  FXBENCH_LAZY static Profiled profile(const Session& session, const std::string& spec,
-                                       Phase phase) {
+  /// `peak` makes one call, and none of a CUDA graph, whose kernels are fixed.
+  FXBENCH_LAZY void retune(const Session& session, const std::string& spec, Phase phase) const {
+    retuning_.alone([&] { static_cast<void>(session.peak(spec, phase)); });
+  }
+
+  FXBENCH_LAZY [[nodiscard]] Profiled profile(const Session& session, const std::string& spec,
+                                              Phase phase) const {
+    retune(session, spec, phase);
     Profiled found{
         decoded<std::vector<Site>>(parse_json(session.sites(spec)), Missing::default_value)};
     session.with_workload(spec, phase, [&](const Workload& workload) {
@@ -212,6 +226,7 @@ class Server {
 
   const Catalog* catalog_;
   Setup setup_;
+  Retuning retuning_;
   double refusals_ = 0;
   bool serial_ = false;  ///< As in the last LoadOptions.
   std::vector<AnySpec> specs_;
