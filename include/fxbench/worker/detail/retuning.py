@@ -13,13 +13,22 @@ from torch._inductor.runtime.triton_heuristics import CachingAutotuner
 open_choices: weakref.WeakKeyDictionary[Any, list[Any]] = weakref.WeakKeyDictionary()
 
 
+def keeping_losers(tuner: Any) -> contextlib.AbstractContextManager[Any]:
+    """PyTorch after 2.11 unloads them, yet they may be tried again, or be in a CUDA graph."""
+    keep: dict[str, Any] = dict.fromkeys(
+        ("_close_static_launcher", "_release_static_launchers_except"), lambda _: None
+    )
+    return mock.patch.multiple(tuner, create=True, **keep)
+
+
 @contextlib.contextmanager
 def choosing_for_now(long_ms: float) -> Iterator[None]:
     """An open choice stays out of the disk cache, where other processes would take it as made."""
     choose = CachingAutotuner.autotune_to_one_config
 
     def choose_for_now(tuner: Any, *args: Any, **kwargs: Any) -> None:
-        timings = tuner.benchmark_all_configs(*args, **kwargs)
+        with keeping_losers(tuner):
+            timings = tuner.benchmark_all_configs(*args, **kwargs)
         best = min(timings, key=timings.get)
         # A descent goes on from this choice, and compiles as it goes.
         if timings[best] < long_ms or tuner.inductor_meta.get("coordinate_descent_tuning"):
@@ -42,7 +51,9 @@ def choosing_for_good() -> Iterator[None]:
         if tuner in so_far and torch.cuda.is_current_stream_capturing():
             tuner.launchers = so_far[tuner]
         else:
-            choose(tuner, *args, **kwargs)
+            # To save memory, each trial of an in-place kernel would include a copy from the host.
+            with keeping_losers(tuner), mock.patch.object(tuner, "optimize_mem", False):
+                choose(tuner, *args, **kwargs)
             open_choices.pop(tuner, None)
 
     for tuner, launchers in open_choices.items():
