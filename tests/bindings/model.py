@@ -29,11 +29,13 @@ def hang():
     time.sleep(600)
 
 
-def hangs_on_cos(graph, _inputs):
-    if any(node.target == "cos" for node in graph.graph.nodes):
+def hangs_in_cosine(graph, _inputs):
+    """Only in that target's whole run. Its graph may share a batch with an earlier target."""
+    if "IN_COSINE" in os.environ:
         hang()
     return graph
 
 
 def cosine():
+    os.environ["IN_COSINE"] = "1"
     return (lambda x: x.cos()), (torch.randn(64),)

@@ -112,7 +112,7 @@ def test_ctrl_c_keeps_what_was_finished(fxbench, tmp_path, monkeypatch):
     hanging = tmp_path / "hanging"
     monkeypatch.setenv("HANGING", str(hanging))
     targets = f"{MODEL}:build", f"{MODEL}:cosine"
-    options = {"output": tmp_path / "out", "specs": specs("hangs_on_cos"), "jobs": 1}
+    options = {"output": tmp_path / "out", "specs": specs("hangs_in_cosine"), "jobs": 1}
     kept = interrupted(fxbench, hanging.exists, *targets, **options)
     assert not kept.complete
     assert [(row["target"], row["status"]) for row in kept.rows()] == [(targets[0], "ok")] * 2
@@ -125,7 +125,7 @@ def test_ctrl_c_keeps_what_was_finished(fxbench, tmp_path, monkeypatch):
 
 def test_a_killed_session_leaves_no_worker(fxbench, tmp_path):
     hanging = tmp_path / "hanging"
-    options = {"output": str(tmp_path / "out"), "specs": specs("hangs_on_cos"), **QUICK}
+    options = {"output": str(tmp_path / "out"), "specs": specs("hangs_in_cosine"), **QUICK}
     code = f"import fxbench; fxbench.report({f'{MODEL}:cosine'!r}, **{options!r})"
     environment = os.environ | {"HANGING": str(hanging)}
     with subprocess.Popen([sys.executable, "-c", code], env=environment) as session:
