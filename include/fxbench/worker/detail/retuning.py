@@ -2,7 +2,7 @@ R"""(Keeps open Inductor's choice among the configs of a long kernel, to be made
 
 import contextlib
 import weakref
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 from unittest import mock
 
@@ -13,18 +13,20 @@ from torch._inductor.runtime.triton_heuristics import CachingAutotuner
 open_choices: weakref.WeakKeyDictionary[Any, list[Any]] = weakref.WeakKeyDictionary()
 
 
-def keeping_losers(tuner: Any) -> contextlib.AbstractContextManager[Any]:
+@contextlib.contextmanager
+def keeping_losers(tuner: Any) -> Iterator[None]:
     """PyTorch after 2.11 unloads them, yet they may be tried again, or be in a CUDA graph."""
     keep: dict[str, Any] = dict.fromkeys(
         ("_close_static_launcher", "_release_static_launchers_except"), lambda _: None
     )
-    return mock.patch.multiple(tuner, create=True, **keep)
+    with mock.patch.multiple(tuner, create=True, **keep):
+        yield
 
 
 @contextlib.contextmanager
 def choosing_for_now(long_ms: float) -> Iterator[None]:
     """An open choice stays out of the disk cache, where other processes would take it as made."""
-    choose = CachingAutotuner.autotune_to_one_config
+    choose: Callable[..., None] = CachingAutotuner.autotune_to_one_config
 
     def choose_for_now(tuner: Any, *args: Any, **kwargs: Any) -> None:
         with keeping_losers(tuner):
@@ -44,7 +46,7 @@ def choosing_for_now(long_ms: float) -> Iterator[None]:
 @contextlib.contextmanager
 def choosing_for_good() -> Iterator[None]:
     """Kernels that are launched meanwhile tune again. The others' choices stay open."""
-    choose = CachingAutotuner.autotune_to_one_config
+    choose: Callable[..., None] = CachingAutotuner.autotune_to_one_config
     so_far = {tuner: tuner.launchers for tuner in open_choices}
 
     def choose_for_good(tuner: Any, *args: Any, **kwargs: Any) -> None:
