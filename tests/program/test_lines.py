@@ -34,12 +34,13 @@ def test_the_rows_add_up_and_repeated_layers_are_one(tmp_path, device):
 def test_a_slow_line_of_gpt2_ranks_first_in_both_passes(tmp_path):
     pytest.importorskip("transformers")
     options = ["--specs", "eager,inductor", "--timers", "wall", "--no-check", *LINES]
-    done = report(tmp_path, f"{PASSES}:slow_gpt2", *options)
+    done = report(tmp_path, f"{PASSES}:slow_gpt2", *options, PLANTED_DELAY=0.15)
     for phase in ("forward", "backward"):
         first = done.rows("lines", spec="inductor", phase=phase)[0]
         assert "torch.tanh" in first["source"]["code"]
         assert first["module"] == "transformer.h.*.mlp.act"
-        assert first["time_s"] - first["baseline_s"] > 0.07  # Two layers sleep for 50 ms each.
+        # Two layers sleep. Other load stretches only the real work, so that must be the small part.
+        assert first["time_s"] - first["baseline_s"] > 0.7 * 2 * 0.15
         for spec in ("eager", "inductor"):
             rows = done.rows("lines", spec=spec, phase=phase)
             assert total(row for row in rows if row["kind"] == "line") > 0.9 * total(rows)
