@@ -19,6 +19,7 @@ PROGRAMS, BACKENDS = HERE / "programs.py", HERE / "backends.py"
 THOROUGH = bool(os.environ.get("FXBENCH_TEST_THOROUGH"))
 SLOWEST = THOROUGH and os.environ["FXBENCH_TEST_THOROUGH"] != "ci"
 thorough = pytest.mark.skipif(not THOROUGH, reason="needs FXBENCH_TEST_THOROUGH")
+slowest = pytest.mark.skipif(not SLOWEST, reason="needs the whole thorough run")
 bugs_of_2_11 = pytest.mark.skipif(
     not importlib.metadata.version("torch").startswith("2.11."),
     reason="the bugs are those of PyTorch 2.11",

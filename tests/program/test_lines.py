@@ -2,7 +2,7 @@
 
 import pytest
 from pytest import approx
-from support import HERE, fxbench, planted, report, thorough
+from support import HERE, fxbench, planted, report, slowest, thorough
 
 PASSES = HERE / "planted_passes.py"
 LINES = ["--explain=0", "--no-whole", "--budget", "20ms"]
@@ -57,7 +57,7 @@ def test_a_library_call_is_not_shared_with_the_lines_that_feed_it(tmp_path, devi
         assert "scaled_dot_product_attention" in row["source"]["code"]
 
 
-@thorough
+@slowest
 def test_most_of_a_fused_kernel_goes_to_the_operator_with_the_most_code(tmp_path):
     done = report(tmp_path, f"{PASSES}:pools", "--specs", "inductor", "--timers", "wall", *LINES)
     first = done.rows("lines", phase="backward", kind="line")[0]

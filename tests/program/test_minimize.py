@@ -14,6 +14,7 @@ from support import (
     python,
     refusal,
     report,
+    slowest,
     thorough,
 )
 
@@ -70,7 +71,7 @@ def test_the_planted_operator_is_found(gpt2, tmp_path, backend, when, status, wo
         assert re.search(r"eager\n.*\n(.*\n)*mine\nforward: [\d.]+ m?s", shown.stdout)
 
 
-@thorough
+@slowest
 def test_a_spent_budget_leaves_the_best_so_far(gpt2, tmp_path):
     done, operators, _ = minimize(gpt2, tmp_path, "tanh_raises", "fails", "--budget", "0")
     assert "time budget" in done.stdout and len(operators) > 100

@@ -15,7 +15,7 @@ from support import (
     planted,
     rebuilt,
     report,
-    thorough,
+    slowest,
 )
 
 SPECS = planted("wrong") + ",dynamo=compile:backend=aot_eager,inductor" * THOROUGH
@@ -72,12 +72,12 @@ def test_a_shard_keeps_its_rank(done, rank, rows):
     assert sharded.device_mesh.get_coordinate() == (rank,)
 
 
-@thorough
+@slowest
 def test_their_scripts_run(done):
     assert_scripts_run({done.folder / row["script"] for row in done.rows(spec="inductor")}, "cpu")
 
 
-@thorough
+@slowest
 def test_the_minimiser_cuts_a_sharded_graph(done, tmp_path):
     graph = done.folder / done.one("graphs", name=graph_of(done, "transformer"))["file"]
     operators, shown = minimized(graph, tmp_path, "wrong", "mismatch")

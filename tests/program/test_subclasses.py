@@ -9,7 +9,6 @@ from support import (
     HERE,
     QUICK,
     QUICK_WHOLE,
-    SLOWEST,
     THOROUGH,
     assert_scripts_run,
     fxbench,
@@ -19,6 +18,7 @@ from support import (
     python,
     rebuilt,
     report,
+    slowest,
     thorough,
 )
 
@@ -79,7 +79,7 @@ def test_the_minimiser_keeps_the_quantised_weight(folder, tmp_path):
     assert shown.returncode == 1 and "differs from eager" in shown.stderr
 
 
-@thorough
+@slowest
 def test_the_minimiser_cuts_between_subclasses(folder, tmp_path):
     for name in ("graph0", "graph2"):
         operators, shown = minimized(
@@ -96,7 +96,7 @@ def test_thunder_skips_them(folder, tmp_path):
     assert row["status"] == "skipped" and "no tensor subclass" in row["reason"]
 
 
-@pytest.mark.skipif(not SLOWEST, reason="needs the whole thorough run")
+@slowest
 def test_aoti_takes_a_quantised_weight_and_no_other_subclass(folder, tmp_path):
     graphs = folder / "g/graph0.json", folder / "g/graph4.json"
     done = report(tmp_path, *graphs, "--specs", "eager,aoti", *QUICK)
@@ -127,7 +127,7 @@ def test_the_saved_sample_still_runs(tmp_path):
     assert [row["status"] for row in done.rows()] == ["ok", "ok"]
 
 
-@thorough
+@slowest
 def test_their_scripts_run(done):
     assert_scripts_run({done.folder / row["script"] for row in done.rows(spec="inductor")}, "cpu")
 

@@ -16,6 +16,7 @@ from support import (
     python,
     refusal,
     report,
+    slowest,
     thorough,
 )
 
@@ -293,7 +294,7 @@ def test_an_autograd_function_inside_a_transform_is_replayed(tmp_path):
     assert {row["status"] for row in done.rows()} == {"ok"}
 
 
-@thorough
+@slowest
 def test_transformers_takes_another_path_and_generate_is_ranked_by_time(tmp_path):
     pytest.importorskip("transformers")
     options = ["--specs", "eager,aot=compile:backend=aot_eager", *QUICK_WHOLE]
