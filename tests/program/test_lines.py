@@ -30,7 +30,7 @@ def test_the_rows_add_up_and_repeated_layers_are_one(tmp_path, device):
     assert "x = layer(x)" in done.text and "Why:" not in done.text
 
 
-@thorough
+@slowest
 def test_a_slow_line_of_gpt2_ranks_first_in_both_passes(tmp_path):
     pytest.importorskip("transformers")
     options = ["--specs", "eager,inductor", "--timers", "wall", "--no-check", *LINES]

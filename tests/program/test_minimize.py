@@ -15,7 +15,6 @@ from support import (
     refusal,
     report,
     slowest,
-    thorough,
 )
 
 
@@ -50,13 +49,13 @@ def fault_in(folder):
     [
         ("tanh_raises", "fails", 1, "no kernel for tanh"),
         ("tanh_corrupt", "mismatch", 1, "differs from eager"),
-        pytest.param("tanh_slow", "slower", 0, "", marks=thorough),
+        pytest.param("tanh_slow", "slower", 0, "", marks=slowest),
         pytest.param(
             "tanh_aborts",
             "fails",
             -signal.SIGABRT,
             "",
-            marks=thorough,
+            marks=slowest,
         ),
     ],
 )
