@@ -21,6 +21,8 @@ inline Source target_helpers() {
            ,
 #include <fxbench/python/detail/reach.py>
            ,
+#include <fxbench/python/detail/target_form.py>
+           ,
 #include <fxbench/python/detail/targets.py>
        }) {
     source.include(embedded_source(text));

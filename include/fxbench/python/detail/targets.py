@@ -21,6 +21,7 @@ from ...graph.detail.tensors import compact
 from .errors import BadInput, describe_error
 from .packages import packages_around
 from .reach import named_arguments, tensors_in
+from .target_form import require_target
 
 RESET_BYTES = 1 << 28  # Positions and counters are small, and the model may fill the GPU.
 
@@ -269,32 +270,21 @@ class TargetFile:
         self.path, self.function, self.device = path, function, device
         self.grad = {"on": True, "off": False}.get(grad)
         seed_everything(0)
-        self.module: Any = None if path.endswith(".pt2") else load_user_file(path, name)
+        self.module: Any = None
+        if not path.endswith(".pt2"):
+            require_target(os.path.abspath(path), function)
+            self.module = load_user_file(path, name)
         self.seeded, self.folder, self.builds = random_state(), os.getcwd(), 0
         self.drawn_on_device: dict[str, bool] = {}
         self.kernel_bench = self.module is not None and not function
         if self.module is not None:
-            self.require_builder()
+            if function and not callable(getattr(self.module, function, None)):
+                raise BadInput(f"{self.module.__file__} has no function {function}")
             self.outline = outline_of(self.module)
             self.imports_again = not defines_operators(self.module)
         if self.kernel_bench:
             self.device = device or ("cuda" if torch.cuda.is_available() else "cpu")
             self.grad = bool(self.grad)
-
-    def require_builder(self) -> None:
-        module, function = self.module, self.function
-        defined = [
-            name
-            for name, value in vars(module).items()
-            if inspect.isfunction(value) and value.__module__ == module.__name__ and name[0] != "_"
-        ]
-        offer = f"; it defines {', '.join(defined)}" if defined else ""
-        if function:
-            if not callable(getattr(module, function, None)):
-                raise BadInput(f"{module.__file__} has no function {function}{offer}")
-        elif not all(hasattr(module, name) for name in ("Model", "get_inputs", "get_init_inputs")):
-            script = f"To record a script, use fxbench capture -o DIR -- {module.__file__}"
-            raise BadInput(f"name a function, as in {module.__file__}:build{offer}. {script}")
 
     def draw(self, what: str, make: Callable[[], Any], suits: Callable[[Any], bool]) -> Any:
         """On the device if that works, since the host takes a second for each gigabyte.
