@@ -1,4 +1,4 @@
-// Starts other programs, and ends them.
+// Starts other programs.
 #pragma once
 
 #include <fcntl.h>
@@ -6,15 +6,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <csignal>
-#include <cstddef>
 #include <cstring>
-#include <filesystem>
-#include <map>
-#include <optional>
 #include <string>
-#include <system_error>
 #include <utility>
 #include <vector>
 
@@ -84,66 +78,18 @@ inline std::string describe_exit(int status) {
          (signal == SIGKILL ? ", perhaps for lack of memory)" : ")");
 }
 
-/// A process with its children, and theirs.
-inline std::vector<pid_t> process_tree(pid_t root) {
-  std::multimap<pid_t, pid_t> children;
-  std::error_code ignored;
-  for (const auto& entry : std::filesystem::directory_iterator("/proc", ignored)) {
-    const std::string name = entry.path().filename();
-    if (name.find_first_not_of("0123456789") != std::string::npos) continue;
-    try {
-      const std::string facts = read_file(entry.path() / "stat");  // "7 (name) S PARENT ..."
-      if (const std::size_t end = facts.rfind(") "); end != std::string::npos)
-        children.emplace(std::stoi(facts.substr(end + 4)), std::stoi(name));
-    } catch (const InputError&) {  // NOLINT(bugprone-empty-catch): it has just ended.
-    }
-  }
-  std::vector<pid_t> tree{root};
-  for (std::size_t i = 0; i < tree.size(); ++i) {
-    const auto [first, last] = children.equal_range(tree[i]);
-    std::for_each(first, last, [&](const auto& pair) { tree.push_back(pair.second); });
-  }
-  return tree;
-}
-
-/// A program that stays in our process group, so that it may use the terminal. If it still runs
-/// when this ends, it is killed with all that it started.
-class Child {
- public:
-  Child(Spawn& spawn, const std::vector<std::string>& command)
-      : pid_(spawn.start(command[0], command, command[0])) {}
-  Child(const Child&) = delete;
-  Child& operator=(const Child&) = delete;
-  ~Child() {
-    signal(SIGKILL);
-    if (!status_) TEMP_FAILURE_RETRY(::waitpid(pid_, nullptr, 0));
-  }
-
-  /// Its wait status, once it has ended.
-  std::optional<int> status() {
-    if (int found = 0; !status_ && ::waitpid(pid_, &found, WNOHANG) != 0) status_ = found;
-    return status_;
-  }
-
-  void signal(int number) {
-    if (status()) return;
-    for (const pid_t process : process_tree(pid_)) ::kill(process, number);
-  }
-
- private:
-  pid_t pid_;
-  std::optional<int> status_;
-};
-
 /// The first line that a quick command prints, or nothing.
 inline std::string first_line_of(const std::vector<std::string>& command) {
   auto [ours, theirs] = socket_pair(SOCK_STREAM);
   Spawn spawn;
   spawn.give(theirs.get(), STDOUT_FILENO);
   spawn.give_nothing(STDERR_FILENO);
-  const Child child(spawn, command);
+  const pid_t child = spawn.start(command[0], command, command[0]);
   theirs = Descriptor();
-  return LineSocket(std::move(ours)).receive([] { return true; }).value_or("");
+  const auto line = LineSocket(std::move(ours)).receive([] { return true; });
+  ::kill(child, SIGKILL);
+  TEMP_FAILURE_RETRY(::waitpid(child, nullptr, 0));
+  return line.value_or("");
 }
 
 }  // namespace fxbench::detail

@@ -30,7 +30,8 @@ struct Tally {
 struct ScriptNews {
   bool loaded = false;                 ///< It has imported PyTorch.
   bool named = false;                  ///< It has defined the class that the user named.
-  bool enough = false;                 ///< It has made the calls that the user asked for.
+  int recording = 0;                   ///< Its process number, once it has a recorder.
+  int parked = 0;                      ///< The same, once it waits to be killed.
   std::string raised{};                ///< The exception that ends it.
   std::string refusal{};               ///< As `raised`, but our own message.
   std::vector<std::string> classes{};  ///< Module classes that the user could name.
@@ -101,5 +102,5 @@ class ScriptGraphs {
 }  // namespace fxbench::detail
 
 FXBENCH_DETAIL_FIELDS(fxbench::detail::Tally, calls, breaks, other_sizes, sizes);
-FXBENCH_DETAIL_FIELDS(fxbench::detail::ScriptNews, loaded, named, enough, raised, refusal, classes,
+FXBENCH_DETAIL_FIELDS(fxbench::detail::ScriptNews, loaded, named, recording, parked, raised, refusal, classes,
                       process, folder, first, graphs, tallies, events);

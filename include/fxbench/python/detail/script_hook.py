@@ -19,7 +19,8 @@ class Hook:
 
     def __init__(self, folder: str, owner: int, module: str, calls: int, values: str) -> None:
         self.folder, self.module, self.calls, self.values = folder, module, calls, values
-        self.launched = os.getppid() == owner
+        with open(f"/proc/{os.getppid()}/stat", "rb") as parent:  # Its keeper, if it is the first.
+            self.launched = int(parent.read().rpartition(b") ")[2].split()[1]) == owner
         self.recorder: Any = None
         self.original_compile: Any = None
 

@@ -6,6 +6,7 @@ import functools
 import multiprocessing
 import multiprocessing.util
 import os
+import sys
 import time
 import uuid
 from collections.abc import Callable
@@ -36,6 +37,7 @@ class ScriptRecorder(Recorder):
     def __init__(self, hook: Hook) -> None:
         super().__init__(hook.values)
         self.hook = hook
+        self.asked_to_park = os.path.join(hook.folder, "park")
         self.entered: collections.Counter[Any] = collections.Counter()
         self.watch = contextlib.ExitStack()
         self.watch.enter_context(self.watching())
@@ -48,6 +50,7 @@ class ScriptRecorder(Recorder):
             return
         self.pid, self.process = os.getpid(), uuid.uuid4().hex
         self.graphs, self.sent, self.due = [], 0, 0.0
+        self.hook.send(recording=self.pid)
         # Unlike atexit, this also runs in a child that multiprocessing forked.
         multiprocessing.util.Finalize(None, self.finish, exitpriority=0)
 
@@ -65,7 +68,7 @@ class ScriptRecorder(Recorder):
             if isinstance(made, torch._dynamo.eval_frame.OptimizeContext):
                 made.enter_exit_hooks.insert(0, functools.partial(self.count_call, key))
 
-        with mock.patch.object(context, "__init__", counting if self.hook.calls else usual):
+        with mock.patch.object(context, "__init__", counting):
             return self.hook.original_compile(model, **self.in_place_of(**options))
 
     def compile_forward(self, forward: Any) -> Any:
@@ -74,19 +77,29 @@ class ScriptRecorder(Recorder):
 
         @functools.wraps(forward)
         def counted(module: Any, *args: Any, **kwargs: Any) -> Any:
-            if not torch.compiler.is_compiling() and self.hook.calls:
+            if not torch.compiler.is_compiling():
                 self.count_call(id(module))
             return compiled(module, *args, **kwargs)
 
         return counted
 
     def count_call(self, key: Any) -> Callable[[], None]:
-        """Ends the script at the first call too many, so that the last step has run whole."""
+        """Parks at the first call too many, so that the last step has run whole."""
+        self.join_process()
         self.entered[key] += 1
-        if self.entered[key] > self.hook.calls:
-            self.hook.send(enough=True)
-            raise SystemExit(0)
+        if 0 < self.hook.calls < self.entered[key] or os.path.exists(self.asked_to_park):
+            self.park()
         return lambda: None
+
+    def park(self) -> None:
+        """Waits to be killed. An exception would run the script's handlers, and its launcher on."""
+        self.finish()
+        for stream in sys.stdout, sys.stderr:
+            with contextlib.suppress(AttributeError, OSError, ValueError):
+                stream.flush()
+        while True:
+            self.hook.send(parked=self.pid)
+            time.sleep(SEND_SECONDS)
 
     def publish(self) -> None:
         self.join_process()

@@ -12,11 +12,12 @@
 #include <filesystem>
 #include <functional>
 #include <limits>
+#include <set>
 #include <string>
 #include <utility>
 #include <vector>
 
-#include <fxbench/core/detail/child.hpp>
+#include <fxbench/core/detail/keeper.hpp>
 #include <fxbench/core/detail/scratch.hpp>
 #include <fxbench/core/detail/socket.hpp>
 #include <fxbench/core/lazy.hpp>
@@ -35,10 +36,7 @@ class CtrlCWatch {
     ::sigaction(SIGINT, nullptr, &usual_);
     struct sigaction action{};
     action.sa_handler = [](int) { pressed = true; };
-    // A child would inherit an ignored SIGINT, and could then not be asked to end.
-    if (usual_.sa_handler == SIG_IGN) action.sa_handler = [](int) {};
-    if (usual_.sa_handler == SIG_DFL || usual_.sa_handler == SIG_IGN)
-      ::sigaction(SIGINT, &action, nullptr);
+    if (usual_.sa_handler == SIG_DFL) ::sigaction(SIGINT, &action, nullptr);
   }
   CtrlCWatch(const CtrlCWatch&) = delete;
   CtrlCWatch& operator=(const CtrlCWatch&) = delete;
@@ -98,9 +96,8 @@ class ScriptRun {
   }
 
   FXBENCH_LAZY ScriptOutcome run() {
-    const ScratchFolder folder;
-    write_hook(folder.path(), options_);
-    const std::filesystem::path path = folder.path() / "pipe";
+    write_hook(folder_.path(), options_);
+    const std::filesystem::path path = folder_.path() / "pipe";
     // We count as a writer too, so that it does not end between two of the script's messages.
     Descriptor end(::mkfifo(path.c_str(), 0600) == 0 ? ::open(path.c_str(), O_RDWR | O_CLOEXEC)
                                                      : -1);
@@ -108,21 +105,26 @@ class ScriptRun {
     LineSocket pipe(std::move(end));
     Spawn spawn;
     const std::string others = python::variable("PYTHONPATH");
-    spawn.set_variable("PYTHONPATH", folder.path().string() + (others.empty() ? "" : ':' + others));
+    spawn.set_variable("PYTHONPATH", folder_.path().string() + (others.empty() ? "" : ':' + others));
     const CtrlCWatch watch;
-    Child child(spawn, launch_.command);
+    KeptProgram program(spawn, launch_.command);
     started_ = now();
     for (bool ended = false; !ended;) {
-      ended = child.status().has_value();
+      // A launcher may leave a script running behind it.
+      ended = program.status() && !has_running_recorders();
+      if (ended) program.release();
+      if (!ended && is_due()) {
+        program.kill();
+        ended = true;
+      }
       while (const auto line = pipe.receive([] { return false; })) {
         take(*line);
-        steer(child);
+        if (!ended && is_due()) break;
       }
-      steer(child);
     }
     keep_changed(0);
     ScriptOutcome outcome{std::move(found_.graphs()), found_.events(),
-                          failure(child.status().value_or(0))};
+                          failure(program.status().value_or(0))};
     if (outcome.failure.empty() && outcome.graphs.empty() && outcome.events.empty())
       outcome.failure = why_nothing();
     std::stable_sort(outcome.graphs.begin(), outcome.graphs.end(),
@@ -132,10 +134,8 @@ class ScriptRun {
 
  private:
   static constexpr Seconds never{std::numeric_limits<double>::infinity()};
-  /// For a script that has been told to end, to do so.
+  /// For each process to finish its step, so that it is not killed while it writes a file.
   static constexpr Seconds patience{10};
-  /// Ctrl-C at a terminal reaches the script too. A second one would cut its clean-up short.
-  static constexpr Seconds echo{1};
   static constexpr Seconds rewrite_period{5};
 
   FXBENCH_LAZY void take(const std::string& line) {
@@ -143,7 +143,11 @@ class ScriptRun {
     if (json.is_discarded()) return;  // Empty, or from a process that was ended in mid-line.
     auto news = decoded<ScriptNews>(json, Missing::default_value);
     if (news.loaded) loaded_ = std::min(loaded_, now());
-    if (news.enough) end_after(patience);
+    if (news.recording != 0) recorders_.insert(news.recording);
+    if (news.parked != 0) {
+      recorders_.erase(news.parked);
+      kill_at_ = std::min(kill_at_, now() + patience);
+    }
     named_ |= news.named;
     if (refusal_.empty()) refusal_ = news.refusal;
     if (raised_.empty() && !is_ending()) raised_ = news.raised;
@@ -162,23 +166,36 @@ class ScriptRun {
     }
   }
 
-  [[nodiscard]] bool is_ending() const { return interrupt_at_ != never; }
+  [[nodiscard]] bool is_ending() const { return kill_at_ != never; }
 
-  void end_after(Seconds delay) { interrupt_at_ = std::min(interrupt_at_, now() + delay); }
+  bool has_running_recorders() {
+    std::erase_if(recorders_, [](pid_t process) { return !parent_of(process); });
+    return !recorders_.empty();
+  }
 
-  void steer(Child& child) {
-    if (CtrlCWatch::pressed || (options_.stop != nullptr && options_.stop->load())) end_after(echo);
-    if (child.status()) return;
+  /// Each process parks at its next compiled call.
+  void ask_to_park() {
+    if (std::exchange(asked_to_park_, true)) return;
+    write_file(folder_.path() / "park", "");
+    kill_at_ = std::min(kill_at_, now() + patience);
+  }
+
+  /// Whether it is time to kill the program.
+  bool is_due() {
     const auto is_over = [](Seconds limit, Seconds since) {
       return limit > Seconds{} && now() > since + limit;
     };
-    if (is_over(options_.duration, loaded_)) end_after({});
+    if (CtrlCWatch::pressed.exchange(false)) {
+      if (asked_to_park_) return true;
+      ask_to_park();
+    }
+    if (is_over(options_.duration, loaded_) || (options_.stop != nullptr && options_.stop->load()))
+      ask_to_park();
     if (is_over(options_.timeout, started_) && !is_ending()) {
       refusal_ = launch_.name + " timed out after " + format_time(options_.timeout);
-      end_after({});
+      ask_to_park();
     }
-    if (now() >= interrupt_at_ && !std::exchange(interrupted_, true)) child.signal(SIGINT);
-    if (now() >= interrupt_at_ + patience) child.signal(SIGKILL);
+    return is_ending() && (now() >= kill_at_ || !has_running_recorders());
   }
 
   [[nodiscard]] std::string failure(int status) const {
@@ -211,12 +228,14 @@ class ScriptRun {
   CaptureOptions options_;
   Keep keep_;
   Launch launch_;
+  ScratchFolder folder_;
   ScriptGraphs found_;
   Seconds started_{};
   Seconds loaded_ = never;
-  Seconds interrupt_at_ = never;
+  Seconds kill_at_ = never;
   Seconds rewritten_{};
-  bool interrupted_ = false;
+  std::set<pid_t> recorders_;  ///< Those that have not parked.
+  bool asked_to_park_ = false;
   bool named_ = false;
   std::string raised_;
   std::string refusal_;
