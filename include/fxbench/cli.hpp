@@ -11,6 +11,7 @@
 #include <utility>
 #include <vector>
 
+#include <fxbench/cli/detail/cache.hpp>
 #include <fxbench/cli/detail/capture.hpp>
 #include <fxbench/cli/detail/common.hpp>
 #include <fxbench/cli/detail/compare.hpp>
@@ -54,6 +55,7 @@ inline int run_command_line(Catalog catalog, const Defaults& defaults, int argc,
   add_explain_command(app, context);
   add_compare_command(app, context.status);
   add_merge_command(app, context.status);
+  add_cache_command(app, context.status);
   // Past a limit on file sizes, a write should fail with its cause, and not end the program.
   static_cast<void>(std::signal(SIGXFSZ, SIG_IGN));
   try {

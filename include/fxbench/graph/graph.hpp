@@ -217,5 +217,17 @@ void for_each_node(Owner& owner, const Visit& visit) {
   for (auto& body : owner.bodies) for_each_node(body, visit);
 }
 
+/// Whether it calls a custom operator, or a function of the user's.
+inline bool runs_own_code(const Graph& graph) {
+  bool found = false;
+  for (const Import& one : graph.imports) found = found || !one.file.empty() || !one.pickle.empty();
+  for_each_node(graph, [&](const Node& node) {
+    const auto is_in = [&](const char* space) { return node.target.starts_with(space); };
+    found = found || (is_in("torch.ops.") && !is_in("torch.ops.aten.") &&
+                      !is_in("torch.ops.prims.") && !is_in("torch.ops.higher_order."));
+  });
+  return found;
+}
+
 }  // namespace detail
 }  // namespace fxbench

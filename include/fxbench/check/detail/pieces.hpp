@@ -18,6 +18,8 @@
 #include <system_error>
 #include <utility>
 
+#include <fxbench/check/detail/layout.hpp>
+#include <fxbench/core/detail/mappings.hpp>
 #include <fxbench/core/lazy.hpp>
 #include <fxbench/cuda/detail/device.hpp>
 #include <fxbench/program/detail/attempt.hpp>
@@ -164,11 +166,16 @@ FXBENCH_LAZY void negate(const Tensors& tensors) {
 }
 
 /// Copies of live tensors, which get these values back when it ends. Any may be undefined.
+/// Meanwhile, one that lies in a file or in shared memory has private pages.
 class SavedValues {
  public:
   FXBENCH_LAZY explicit SavedValues(Tensors tensors) : places_(std::move(tensors)) {
     for (at::Tensor& place : places_) {
-      if (place.defined()) place = compact(place.detach());
+      if (!place.defined()) continue;
+      place = compact(place.detach());
+      const bool borrowed = place.is_cpu() && place.has_storage() && !place.storage().resizable();
+      if (const Layout layout = layout_of(place); borrowed && layout.address != 0)
+        pages_.add(layout.address, layout.end() - layout.address);
     }
     values_ = kept(places_);
     restore_ = [this] { put_back(); };
@@ -190,6 +197,7 @@ class SavedValues {
   }
 
  private:
+  PrivatePages pages_;
   Tensors places_;
   Tensors values_;
   std::function<void()> restore_;  ///< So that only the units that make one compile it.

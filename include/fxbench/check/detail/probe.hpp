@@ -75,6 +75,9 @@ class Probe {
     current() = nullptr;
   }
 
+  /// Whether one is at work whose results the program could not have got by itself.
+  static bool makes_up_values() { return current() != nullptr && current()->action_ > Action::clear; }
+
   [[nodiscard]] const Seen& seen() const { return seen_; }
 
  private:

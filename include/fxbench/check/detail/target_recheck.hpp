@@ -31,15 +31,19 @@ class TargetRecheck {
         unpaired_(side.texts("side.unpaired")),
         last_(side.calls() - 1) {}
 
-  /// Throws what the side throws.
+  /// Throws what the side throws, and Skipped if other values could reach the user's files.
   Judgement run() {
+    FileGuard& guard = FileGuard::of_this_process();
+    guard.divert();
     redraw_output_gradients(*side_);
     Outcome expected;
     // The first values are the user's, and others need not be valid.
     if (const auto problem = attempt([&] { expected = eager(); })) {
       if (cuda::context_is_broken()) throw Skipped(problem->reason);
-      return {
-          .notes = {"no other values were tried, since eager fails on them: " + problem->reason}};
+      Judgement untried{.checked = {Checked::fully}};
+      untried.lower(Phase::forward, Checked::partly,
+                    "no other values were tried, since eager fails on them: " + problem->reason);
+      return untried;
     }
     Outcome actual = own();
     leave_out(actual, expected, unpaired_);
@@ -60,6 +64,7 @@ class TargetRecheck {
       return found;
     }
     found.mismatch->trial = Trial::other_values;
+    found.mismatch->written_file = guard.first_written();
     found.mismatch->call = static_cast<std::int64_t>(last_);
     found.mismatch->reason += occasion(Trial::other_values);
     return {.mismatch = found.mismatch, .checked = found.checked};

@@ -23,8 +23,9 @@ namespace fxbench::detail {
 class TargetReference {
  public:
   /// Makes eager's calls. Throws if the target cannot be built. A call that raises is a result.
-  FXBENCH_LAZY TargetReference(std::shared_ptr<const LiveTarget> target, CheckTolerance tolerance)
-      : target_(std::move(target)), options_{.keep_inputs = !target_->shares()} {
+  /// With a `needed_file`, which the program must really write, no values are made up.
+  FXBENCH_LAZY TargetReference(std::shared_ptr<const LiveTarget> target, CheckTolerance tolerance, std::string needed_file)
+      : target_(std::move(target)), needed_file_(std::move(needed_file)), options_{.keep_inputs = !target_->shares()} {
     run_eager();
     for (const CallResult& call : eager_calls_)
       options_.written.insert(call.changed.begin(), call.changed.end());
@@ -138,10 +139,17 @@ class TargetReference {
     return replay(side, writes() ? 0 : i, i, seed, options);
   }
 
+  FXBENCH_LAZY void before_made_up_values() const {
+    if (!needed_file_.empty())
+      throw FileGuard::left_out("it may read what it writes to " + needed_file_);
+    FileGuard::of_this_process().divert();
+  }
+
   /// Only a new instance shows whether eager repeats itself, since a callable may keep state.
   FXBENCH_LAZY [[nodiscard]] Again again(std::size_t i) const {
     return [this, i](std::uint64_t seed) {
       if (seed != 0) return reseeded(*eager_, i, seed, true);
+      if (Probe<>::makes_up_values()) before_made_up_values();
       // A probe must not alter the weights and inputs while they are made.
       std::optional<at::DisableRecordFunctionGuard> unwatched(std::in_place);
       const TargetSide fresh(target_);
@@ -153,6 +161,7 @@ class TargetReference {
 
   FXBENCH_LAZY [[nodiscard]] Exact exact(std::size_t i) const {
     return [this, i](double jitter) {
+      before_made_up_values();
       const TargetSide fresh(target_);
       const auto ambient = fresh.enter();
       fresh.run("side.borrow_first_values()");
@@ -230,6 +239,7 @@ class TargetReference {
   }
 
   std::shared_ptr<const LiveTarget> target_;
+  std::string needed_file_;
   CallOptions options_;
   std::optional<TargetSide> eager_;
   std::vector<CallResult> eager_calls_;  ///< Their outcomes are in `expectations_`.

@@ -11,7 +11,8 @@ from typing import Any
 
 import torch
 
-from .state import graph_contexts, remarks
+from .cache_keys import safely_cached
+from .state import graph_contexts, imported_files, remarks
 from .switches import switched
 
 CONFIG_MODULES = {
@@ -149,18 +150,6 @@ def global_state(
     user_settings.left_out = left_out
     user_settings.adopt(settings, backend)
     changes = {group: user_settings.values(group) for group in CONFIG_MODULES}
-    if any(setting.load for setting in settings):
-        # The caches on disk know some passes by name alone, and others not at all.
-        changes["inductor"] |= {"fx_graph_cache": False, "fx_graph_remote_cache": False}
-        changes["functorch"] |= {"enable_autograd_cache": False}
-    # Nor do their keys hold these, though they choose operators while a graph is traced.
-    if unseen := [
-        f"{name}={value}"
-        for name, value in wanted.items()
-        if (name.endswith("_attention") and not value)
-        or name.startswith(("attention_", "math_attention_", "mha_", "onednn", "opt_einsum"))
-    ]:
-        changes["compiler"]["cache_key_tag"] = torch.compiler.config.cache_key_tag + repr(unseen)
     with contextlib.ExitStack() as stack:
         stack.enter_context(torch.inference_mode(inference))
         stack.enter_context(torch.set_grad_enabled(grad))
@@ -168,6 +157,7 @@ def global_state(
         for group, values in changes.items():
             if values:
                 stack.enter_context(importlib.import_module(CONFIG_MODULES[group]).patch(values))
+        stack.enter_context(safely_cached(" ".join(sorted(imported_files))))
         for context in graph_contexts:
             stack.enter_context(context())
         yield

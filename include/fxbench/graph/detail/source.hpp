@@ -28,9 +28,15 @@ inline Source wrappers_source() {
 inline Source replay_source() {
   Source source;
   for (const char* file : {
+#include <fxbench/graph/detail/caches.py>
+           ,
 #include <fxbench/graph/detail/state.py>
            ,
 #include <fxbench/graph/detail/switches.py>
+           ,
+#include <fxbench/graph/detail/cache_keys.py>
+           ,
+#include <fxbench/graph/detail/private_memory.py>
            ,
 #include <fxbench/graph/detail/settings.py>
            ,

@@ -10,6 +10,8 @@ from typing import Any
 
 import torch
 
+from .caches import own_caches
+
 
 class Skip(Exception):
     """Raised by a spec that does not apply to this graph or machine."""
@@ -78,12 +80,17 @@ def import_root(name: str, path: str) -> str:
     return os.path.normpath(os.path.join(path, *[os.pardir] * depth))
 
 
+imported_files: set[str] = set()
+
+
 def import_file(name: str, path: str) -> Any:
     """Imports one of the user's files, once. Its neighbours become importable too."""
+    imported_files.add(path)
     if import_root(name, path) not in sys.path:
         sys.path.insert(0, import_root(name, path))
     if package := name.rpartition(".")[0]:
-        importlib.import_module(package)
+        with own_caches(path):
+            importlib.import_module(package)
     if getattr(sys.modules.get(name), "__file__", None) != path:
         spec = importlib.util.spec_from_loader(name, loader=None, origin=path)
         assert spec is not None
@@ -95,7 +102,8 @@ def import_file(name: str, path: str) -> Any:
             code = compile(file.read(), path, "exec")
         sys.modules[name] = module
         try:
-            exec(code, vars(module))
+            with own_caches(path):
+                exec(code, vars(module))
         except BaseException:
             del sys.modules[name]
             raise

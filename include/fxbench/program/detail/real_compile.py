@@ -10,7 +10,7 @@ import torch
 import torch._dynamo
 
 from ...graph.detail.state import remarks
-from ...python.detail.targets import compiled_with, random_state, set_random_state
+from ...python.detail.targets import compiled_with, overwrite, random_state, set_random_state
 from ...python.detail.targets import uncompiled_form
 
 
@@ -60,7 +60,7 @@ def compile_on_copies(compile_graph: Callable[..., Any], graph_module: Any, args
     finally:
         set_random_state(state)
         for tensor, values in saved:
-            tensor.copy_(values)
+            overwrite(tensor, values)
 
 
 class DynamoShare:

@@ -9,12 +9,15 @@ from typing import Any
 
 import torch
 
+from ...graph.detail.cache_keys import safely_cached
+from ...graph.detail.caches import own_caches
+from ...graph.detail.private_memory import make_private
 from ...graph.detail.settings import settings_restored
 from ...graph.detail.state import Skip, is_differentiable, remarks, start_autograd
 from ...python.detail.errors import BadInput, describe_error
 from ...python.detail.reach import named_arguments, result_leaves, tensors_in
 from ...python.detail.targets import Instance, TargetFile, is_plain, overwrite, random_state
-from ...python.detail.targets import make_call, make_reset, seed_everything
+from ...python.detail.targets import make_call, make_reset, seed_everything, write_values
 from .gradients import Backward, cut_histories
 from .harness import OutputGradients
 from .real_compile import DynamoShare
@@ -69,7 +72,7 @@ class WholeRun:
         if any(map(torch.nn.parameter.is_lazy, instance.tensors().values())):
             # Its weights come with its first call. If that raises, the check's first call will too.
             eager = torch.compiler.set_stance("force_eager")
-            with contextlib.suppress(Exception), torch.no_grad(), eager:
+            with contextlib.suppress(Exception), torch.no_grad(), eager, own_caches(self.file.title):
                 make_call(instance.function, instance.calls[0])
         return instance
 
@@ -100,6 +103,8 @@ class WholeRun:
         del self.reset  # It holds copies.
 
     def backups_in(self, tensors: dict[str, torch.Tensor]) -> list[Any]:
+        for name in self.written:
+            make_private(tensors[name])
         return [(tensors[name], self.first_values[name]) for name in self.written]
 
 
@@ -129,7 +134,8 @@ class Side:
         tensors, function = instance.tensors(), instance.function
         self.unpaired: list[str] = []
         if self.rival:
-            function = instance.rivals[self.rival]()
+            with safely_cached(self.whole.file.title):
+                function = instance.rivals[self.rival]()
             paired = pair_weights(instance.function, function, self.whole.file.kernel_bench)
             own = set(map(id, tensors_in({"": [function, instance.calls]}).values())) | {*paired}
             self.unpaired = [name for name, tensor in tensors.items() if id(tensor) not in own]
@@ -164,6 +170,7 @@ class Side:
             vars(remarks).update(vars(self.remarks))
             stack.callback(lambda: vars(self.remarks).update(vars(remarks)))
             stack.enter_context(self.whole.file.grad_mode())
+            stack.enter_context(safely_cached(self.whole.file.title))
             if self.compiles:
                 stack.enter_context(self.dynamo.entered())
             elif not self.rival:
@@ -189,7 +196,7 @@ class Side:
 
     def restore(self) -> None:
         for tensor, values in self.backups:
-            overwrite(tensor, values)
+            write_values(tensor, values)
 
     def call(self, i: int) -> Any:
         if self.remarks.private_memory:

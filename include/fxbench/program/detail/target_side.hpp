@@ -9,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+#include <fxbench/core/detail/file_guard.hpp>
 #include <fxbench/core/lazy.hpp>
 #include <fxbench/core/target.hpp>
 #include <fxbench/core/workload.hpp>
@@ -53,7 +54,7 @@ class TargetSide {
                                    const std::string& rival = {})
       : target_(std::move(target)), scope_(python::owned(target_->scope().branch())) {
     python::define_or_skip(*scope_, compiler);
-    scope_->exec(compile_callable_source(compiler) + "\nside = Side(whole, compile_callable, " +
+    run(compile_callable_source(compiler) + "\nside = Side(whole, compile_callable, " +
                  python_string(rival) + ")\nambient = side.ambient");
   }
 
@@ -80,7 +81,10 @@ class TargetSide {
     all.pop_back();
     return all;
   }
-  void run(const std::string& statement) const { scope_->exec(statement); }
+  void run(const std::string& statement) const {
+    const FileGuard::Running running(FileGuard::Running::Code::program);
+    scope_->exec(statement);
+  }
 
   /// Known once a call has run.
   [[nodiscard]] Device device() const {

@@ -10,6 +10,7 @@ from typing import Any
 
 import torch
 
+from ...graph.detail.caches import own_caches
 from ...graph.detail.settings import settings_restored
 from .account import Accountant
 from .describe_basics import NO_SOURCE
@@ -80,7 +81,8 @@ def capture_callable(
     recorder: Recorder, file: TargetFile, found: dict[str, Any], account: bool
 ) -> None:
     try:
-        trace(recorder, file, found, account)
+        with own_caches(file.title):
+            trace(recorder, file, found, account)
         return
     except (Exception, SystemExit) as error:
         compiled = describe_error(error)
@@ -89,7 +91,7 @@ def capture_callable(
     gc.collect()
     instance = file.build()  # The failed call may have left the first one in any state.
     try:
-        with file.grad_mode():
+        with own_caches(file.title), file.grad_mode():
             make_eager_calls(instance)
     except (Exception, SystemExit) as error:
         raise BadInput(f"the callable fails in eager mode: {describe_error(error)}") from None

@@ -11,9 +11,18 @@ namespace fxbench::detail {
 inline python::Namespace preload_scope() {
   const python::Namespace scope;
   scope.define(embedded_source(
+#include <fxbench/graph/detail/caches.py>
+      ));
+  scope.define(embedded_source(
 #include <fxbench/python/detail/preload.py>
       ));
   return scope;
+}
+
+/// A context manager, for whatever a worker does.
+inline python::Object own_caches() {
+  static const auto* scope = new python::Namespace(preload_scope());
+  return scope->eval("own_caches()");
 }
 
 inline void import_compilers() { preload_scope().exec("import_compilers()"); }

@@ -6,6 +6,8 @@ import os
 import pkgutil
 from collections.abc import Callable
 
+from ...graph.detail.caches import own_caches
+
 
 def import_compilers() -> None:
     for name in ("torch._dynamo", "torch._inductor.compile_fx"):
@@ -34,7 +36,8 @@ def for_forks(load: Callable[[], None]) -> None:
     os.environ[switch] = "1"
     gc.disable()  # Importing makes little garbage, and collecting takes a fifth of its time.
     try:
-        load()
+        with own_caches():
+            load()
     finally:
         del os.environ[switch]
         if before is not None:

@@ -9,6 +9,7 @@ import os
 import sys
 from typing import Any
 
+from ...graph.detail.caches import own_caches
 from .errors import BadInput, CannotWrite, describe_error
 from .interpreter import run
 from .packages import packages_around
@@ -83,6 +84,8 @@ class Hook:
         import atexit
 
         sys.meta_path.remove(self)
+        self.caches = own_caches(os.path.abspath(sys.argv[0]))
+        self.caches.__enter__()
         self.original_compile = torch.compile
 
         @functools.wraps(torch.compile)

@@ -52,6 +52,8 @@ class CtrlCWatch {
 FXBENCH_LAZY void write_hook(const std::filesystem::path& folder, const CaptureOptions& options) {
   Source hook;
   for (const char* file : {
+#include <fxbench/graph/detail/caches.py>
+           ,
 #include <fxbench/python/detail/errors.py>
            ,
 #include <fxbench/python/detail/interpreter.py>

@@ -16,6 +16,8 @@ from typing import Any
 import torch
 from torch.utils._pytree import tree_map_only
 
+from ...graph.detail.caches import own_caches
+from ...graph.detail.private_memory import is_borrowed, make_private
 from ...graph.detail.state import each_call_in, import_file
 from ...graph.detail.tensors import compact
 from .errors import BadInput, describe_error
@@ -211,10 +213,21 @@ def is_plain(tensor: torch.Tensor) -> bool:
     return usual and not (tensor.is_quantized or tensor.is_nested or tensor.is_meta)
 
 
-def overwrite(tensor: torch.Tensor, values: torch.Tensor) -> None:
+def write_values(tensor: torch.Tensor, values: torch.Tensor) -> None:
+    """For a tensor that is known to be private."""
     if tensor.shape == values.shape:
         with torch.inference_mode(tensor.is_inference()):
             compact(tensor.data).copy_(compact(values) if 0 in tensor.stride() else values)
+
+
+def overwrite(tensor: torch.Tensor, values: torch.Tensor) -> None:
+    """No file or other process sees it."""
+    if is_borrowed(tensor):
+        with contextlib.suppress(RuntimeError):  # Not every pair of types can be compared.
+            if torch.equal(tensor, values):
+                return
+        make_private(tensor)
+    write_values(tensor, values)
 
 
 def seed_everything(seed: int) -> None:
@@ -268,6 +281,7 @@ class TargetFile:
     ) -> None:
         sys.path += [] if home in sys.path else [home]
         self.path, self.function, self.device = path, function, device
+        self.title = f"{os.path.abspath(path)}:{function}"
         self.grad = {"on": True, "off": False}.get(grad)
         seed_everything(0)
         self.module: Any = None
@@ -328,6 +342,10 @@ class TargetFile:
         """`apart` spends memory to keep it apart from earlier instances."""
         os.chdir(self.folder)
         self.builds += 1
+        with own_caches(self.title):
+            return self.new_instance(apart)
+
+    def new_instance(self, apart: bool) -> Instance:
         if self.module is None:
             set_random_state(self.seeded)
             program, args, kwargs = load_exported(self.path, self.device)

@@ -5,6 +5,7 @@ import math
 
 import torch
 
+from ...graph.detail.private_memory import make_private
 from ...graph.detail.tensors import compact
 from ...program.detail.harness import OutputGradients
 
@@ -76,6 +77,8 @@ def write_other_values(tensors: list[torch.Tensor], freedoms: list[str], rotates
         for t, how in zip(tensors, freedoms, strict=True)
         if how != "none" and t.layout == torch.strided and not t.is_quantized and t.numel()
     ]
+    for place, _ in free:
+        make_private(place)
     int32s = sum(argument and place.dtype == torch.int32 for place, argument in free)
     changed, left = False, []
     for place, argument in free:

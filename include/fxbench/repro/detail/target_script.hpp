@@ -33,6 +33,8 @@ FXBENCH_LAZY std::string target_script_text(const Target& target, const Script& 
         .include(embedded_source(
 #include <fxbench/repro/detail/whole_check.py>
             ));
+    if (!mismatch->written_file.empty())
+      main += "    require_leave_to_write(" + python_string(mismatch->written_file) + ")\n";
     main += "    actual, expected = observe_both(WholeRun(file), " + side + ", " +
             std::to_string(mismatch->call) + ", " + python_string(to_string(mismatch->group)) +
             (mismatch->trial == Trial::other_values ? ", other_values=True" : "") + ")\n    " +

@@ -1,11 +1,23 @@
 R"""(Shows a real callable's result beside eager's."""
 
+import sys
 from typing import Any
 
 from ...program.detail.side import Side, WholeRun
 from ...python.detail.targets import overwrite
 from .check import Observe, Observed
 from .check_values import OtherGradients, write_other_values
+
+
+def require_leave_to_write(file: str) -> None:
+    """Unlike a report, a script cannot keep what it makes up out of the program's files."""
+    if "--may-write" not in sys.argv[1:]:
+        print(
+            f"This fault shows with made-up values, and the program would write them to {file}."
+            " Save a copy of the files that it writes, then run this script with --may-write.",
+            file=sys.stderr,
+        )
+        raise SystemExit(2)
 
 
 def observe_call(side: Side, last: int, group: str, seed: int) -> tuple[str, Observed]:

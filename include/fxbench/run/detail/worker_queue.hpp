@@ -113,6 +113,15 @@ class WorkerQueue {
     return true;
   }
 
+  /// Says whether the last answer is to be dropped, since the program may have read back what it
+  /// wrote to a stand-in. It then starts again, in a worker that lets it write.
+  FXBENCH_LAZY bool start_again(const SubjectProgress& subject) {
+    const std::string& file = worker_->missed_file();
+    if (file.empty() || !needed_files_.try_emplace(subject.name(), file).second) return false;
+    worker_->retire();
+    return true;
+  }
+
   // The next three return false if the worker was lost, with the cause recorded.
 
   FXBENCH_LAZY bool prepare(SubjectProgress& subject, const AwaitWarmUp& await) {
@@ -122,9 +131,11 @@ class WorkerQueue {
     if (!held_.contains(subject.name())) {
       if (std::none_of(specs.begin(), specs.end(), wanted)) return true;
       const bool check = subject.wants_reference();
+      const auto needed = needed_files_.find(subject.name());
       try {
         const Loaded loaded =
-            subject.load(*worker_, {.check = check, .serial = serial_.contains(subject.name())});
+            subject.load(*worker_, {.check = check, .serial = serial_.contains(subject.name()),
+ .needed_file = needed == needed_files_.end() ? "" : needed->second});
         if (defer(subject)) return worker_->running();
         subject.note_loaded(loaded);
       } catch (const WorkerLost& lost) {
@@ -151,7 +162,7 @@ class WorkerQueue {
     say_(subject.name(), (subject.was_tried(spec) ? "compiling again " : "compiling ") + spec.name);
     const std::optional<Seconds> elsewhere = await ? await(spec) : std::nullopt;
     Prepared prepared = worker_->prepare(subject.name(), spec.name, backward);
-    if (defer(subject)) return worker_->running();
+    if (defer(subject) || start_again(subject)) return worker_->running();
     BuildStatus& build = prepared.build;
     if (build.compile_time) build.compile_time = std::max(build.compile_time, elsewhere);
     const bool lost = !worker_->running() && !build.forward_problem;
@@ -178,6 +189,7 @@ class WorkerQueue {
          (phase == Phase::forward ? "timing with " : "timing backward with ") + timer.name);
     try {
       const Timed timed = worker_->time(subject.name(), timer.name, phase, names);
+      if (start_again(subject)) return false;
       profiled_ = profiled_ || (timer.attaches_profiler && subject.device() != "cpu");
       if (!defer(subject)) subject.note_timed(timer, phase, specs, timed);
       return true;
@@ -199,6 +211,7 @@ class WorkerQueue {
   std::vector<std::unique_ptr<SubjectProgress>> subjects_;
   std::map<std::string, std::set<std::string>> held_;  ///< The specs of each subject in the worker.
   std::set<std::string> serial_;
+  std::map<std::string, std::string> needed_files_;  ///< By subject, as in LoadOptions.
   bool profiled_ = false;
 };
 

@@ -39,7 +39,8 @@ FXBENCH_LAZY void require_fresh_replay(const Program& program, const Executable&
     if (place.is_floating_point() && place.element_size() > 1 && small) places.push_back(place);
   }
   program.restore();
-  const Tensors saved = kept(places);
+  const SavedValues originals(places);
+  const Tensors& saved = originals.values();
   const auto set_inputs = [&](double factor) {
     program.restore();
     for (std::size_t i = 0; i < places.size(); ++i) places[i].copy_(saved[i].mul(factor));

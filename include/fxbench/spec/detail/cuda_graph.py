@@ -5,6 +5,7 @@ from typing import Any
 
 import torch
 
+from ...graph.detail.private_memory import make_private
 from ...graph.detail.state import Skip, flat_outputs, is_differentiable, remarks
 from ...graph.detail.tensors import compact
 from ...graph.detail.wrappers import values_of
@@ -17,6 +18,8 @@ def require_fresh_replay(
     """A replay must see changed inputs. It does not if a value was read on the host."""
     inputs = [compact(t.data) for t in harness.tensors if t.is_floating_point()]
     inputs = [t for t in inputs if t.element_size() > 1 and t.nbytes <= 1 << 24]
+    for tensor in inputs:
+        make_private(tensor)
     saved = [t.clone() for t in inputs]
     results = []
     for call in (eager, replay):

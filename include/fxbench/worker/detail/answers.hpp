@@ -22,6 +22,8 @@ struct LoadOptions {
       false;  ///< For a Target: forward stands for both passes, and there is no backward.
   CheckTolerance tolerance{};
   bool serial = false;  ///< In a worker, Inductor starts no processes to compile its kernels.
+  /// For a Target: a file that it must really write, so no values are made up before timing.
+  std::string needed_file{};
 };
 
 struct Loaded {

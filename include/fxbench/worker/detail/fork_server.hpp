@@ -37,6 +37,8 @@ inline constexpr const char* worker_variable = "FXBENCH_WORKER";
 inline constexpr const char* warm_variable = "FXBENCH_WORKER_WARM";
 /// The fork server's socket, and then each worker's.
 inline constexpr int worker_socket = 3;
+/// An empty file that all workers have, and lock to take turns.
+inline constexpr int turns_file = 4;
 
 /// A request is one of these and a worker's process number. Each has one number as its answer.
 enum class ForkVerb : std::uint8_t {
@@ -59,7 +61,7 @@ inline int end_group(pid_t leader) {
 /// `warm_up`, if there is one, runs once the first workers have been at work for a while.
 inline void serve_forks(const std::function<pid_t()>& fork, std::function<void()> warm_up) {
   static_cast<void>(std::signal(SIGCHLD, SIG_DFL));  // If it is ignored, no status is kept.
-  const Descriptor parent(::fcntl(worker_socket, F_DUPFD_CLOEXEC, worker_socket + 1));
+  const Descriptor parent(::fcntl(worker_socket, F_DUPFD_CLOEXEC, turns_file + 1));
   Seconds last_start{};
   for (Packet request; request.receive(parent);) {
     const auto verb = static_cast<ForkVerb>(request.numbers[0]);
@@ -141,6 +143,9 @@ class ForkServer {
     spawn.give(log_.descriptor(), STDOUT_FILENO);
     spawn.give(log_.descriptor(), STDERR_FILENO);
     spawn.give(theirs.get(), worker_socket);
+    const Descriptor file(::memfd_create("fxbench-turns", MFD_CLOEXEC));
+    const Descriptor turns(::fcntl(file.get(), F_DUPFD_CLOEXEC, turns_file + 1));
+    spawn.give(turns.get(), turns_file);
     spawn.give_nothing(STDIN_FILENO);
     spawn.lead_group();
     spawn.set_variable(worker_variable, key);

@@ -132,7 +132,8 @@ class ProgramSubject final : public LiveSubject {
     if constexpr (!is_graph) {
       for (std::size_t i = 0; i < copies.size(); ++i) {
         const c10::InferenceMode mode(subject_.inputs[i].is_inference());
-        compact(subject_.inputs[i].variable_data()).copy_(copies[i]);
+        const at::Tensor place = compact(subject_.inputs[i].variable_data());
+        if (!identical({{place, copies[i]}})[0]) place.copy_(copies[i]);
       }
     }
   }

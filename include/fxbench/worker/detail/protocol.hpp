@@ -60,6 +60,7 @@ struct ReplyStatus {
   bool bad_input = false;  ///< The problem is an InputError.
   bool damaged = false;    ///< The process must be replaced.
   bool ran_out = false;    ///< Memory was refused, even if the work then went on in another way.
+  std::string missed_file{};  ///< The program raised after this file of its got a stand-in.
 };
 
 /// Told what is about to run, so that a crash is laid at the right door and a timeout starts anew.
@@ -91,13 +92,13 @@ FXBENCH_DETAIL_FIELDS(fxbench::detail::Setup, specs, timers, measure, tolerance,
 FXBENCH_DETAIL_FIELDS(fxbench::detail::GpuFacts, name, bytes);
 FXBENCH_DETAIL_FIELDS(fxbench::detail::Machine, environment, host_bytes, gpus);
 FXBENCH_DETAIL_FIELDS(fxbench::detail::Problem, status, reason, timed_out);
-FXBENCH_DETAIL_FIELDS(fxbench::detail::ReplyStatus, problem, bad_input, damaged, ran_out);
-FXBENCH_DETAIL_FIELDS(fxbench::detail::LoadOptions, check, share, together, tolerance, serial);
+FXBENCH_DETAIL_FIELDS(fxbench::detail::ReplyStatus, problem, bad_input, damaged, ran_out, missed_file);
+FXBENCH_DETAIL_FIELDS(fxbench::detail::LoadOptions, check, share, together, tolerance, serial, needed_file);
 FXBENCH_DETAIL_FIELDS(fxbench::detail::Loaded, problem, has_backward);
 FXBENCH_DETAIL_FIELDS(fxbench::detail::Distance, rms, max, mean, specials, differing);
 FXBENCH_DETAIL_FIELDS(fxbench::detail::Part, low, high, atol, rtol);
 FXBENCH_DETAIL_FIELDS(fxbench::detail::Mismatch, reason, group, index, limit, without_dropout, call,
-                      flaw, trial, tensor, part, unwritten, rotates, step);
+                      flaw, trial, tensor, part, unwritten, rotates, step, written_file);
 FXBENCH_DETAIL_FIELDS(fxbench::detail::Coverage, forward, backward, forward_accuracy,
                       backward_accuracy, deviations, forward_doubt, backward_doubt);
 FXBENCH_DETAIL_FIELDS(fxbench::detail::BuildStatus, forward_problem, backward_problem, has_backward,

@@ -46,6 +46,7 @@ inline void start_anew(const std::string& key) {
 /// Answers on the worker's socket until the parent goes.
 FXBENCH_LAZY [[noreturn]] void answer_requests(const Catalog& catalog) {
   ::fcntl(worker_socket, F_SETFD, FD_CLOEXEC);
+  ::fcntl(turns_file, F_SETFD, FD_CLOEXEC);
   // If the parent is killed outright, the worker and its compilers must not run on.
   std::thread([] {
     pollfd hangup{worker_socket, POLLRDHUP, 0};
@@ -56,7 +57,7 @@ FXBENCH_LAZY [[noreturn]] void answer_requests(const Catalog& catalog) {
   }).detach();
 
   LineSocket parent{Descriptor(worker_socket)};
-  Server server(catalog);
+  Server server(catalog, Server::Place::own_process);
   const Announce announce = [&](const std::string& stage) {
     parent.send(dump_line({{"stage", stage}}));
   };
@@ -101,7 +102,7 @@ FXBENCH_LAZY void serve_if_worker(const Catalog& catalog) {
 FXBENCH_LAZY std::function<Connection(bool)> connect_in_process(const Catalog& catalog,
                                                                 const std::atomic<bool>* stop) {
   return [&catalog, stop](bool /*quiet*/) -> Connection {
-    return [stop, server = std::make_shared<Server>(catalog)](
+    return [stop, server = std::make_shared<Server>(catalog, Server::Place::callers_process)](
                const Json& request, Seconds /*timeout*/, const Announce& announce) {
       if (stop != nullptr && stop->load()) throw Interrupted{};
       return server->answer(request, announce);

@@ -3,14 +3,15 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <cstdint>
 #include <exception>
 #include <map>
 #include <optional>
-#include <set>
 #include <string>
 #include <utility>
 #include <vector>
 
+#include <fxbench/core/detail/file_guard.hpp>
 #include <fxbench/core/detail/memory.hpp>
 #include <fxbench/core/lazy.hpp>
 #include <fxbench/python/capture.hpp>
@@ -23,24 +24,28 @@
 #include <fxbench/worker/detail/host_probe.hpp>
 #include <fxbench/worker/detail/memory.hpp>
 #include <fxbench/worker/detail/protocol.hpp>
-#include <fxbench/worker/detail/retuning.hpp>
 #include <fxbench/worker/detail/session.hpp>
+#include <fxbench/worker/detail/turns.hpp>
 
 namespace fxbench::detail {
 
 class Server {
  public:
-  explicit Server(const Catalog& catalog) : catalog_(&catalog) {}
+  enum class Place : std::uint8_t { own_process, callers_process };
+
+  Server(const Catalog& catalog, Place place) : catalog_(&catalog), place_(place) {}
 
   FXBENCH_LAZY Json answer(const Json& request, const Announce& announce) {
     ReplyStatus status;
     Json value;
     try {
-      value = dispatch(request, announce);
+      value = in_turn(request, announce);
     } catch (const std::exception& error) {
       status.problem = problem_of(error);
       status.bad_input = dynamic_cast<const InputError*>(&error) != nullptr;
     }
+    const FileGuard& guard = FileGuard::of_this_process();
+    if (guard.may_have_broken_program()) status.missed_file = guard.first_written();
     status.damaged = gpu_is_lost();
     status.ran_out = was_refused() || tells_of_no_memory(dump_line(value)) ||
                      (status.problem && tells_of_no_memory(status.problem->reason));
@@ -50,9 +55,29 @@ class Server {
   }
 
  private:
+  FXBENCH_LAZY Json in_turn(const Json& request, const Announce& announce) {
+    const auto verb = decoded<Verb>(request.at(0));
+    const python::Entered caches(own_caches());
+    // While one worker times, the others are idle.
+    if (place_ != Place::own_process || verb == Verb::time || verb == Verb::profile)
+      return dispatch(request, announce);
+    std::string stage;
+    const Turns turns([&] { announce(stage); });
+    return dispatch(request, [&](const std::string& next) { announce(stage = next); });
+  }
+
+  /// A graph's inputs are all made up, so code of the user's own in it must write to no file.
+  FXBENCH_LAZY [[nodiscard]] Graph guarded(Graph graph) const {
+    if (place_ == Place::own_process && runs_own_code(graph)) {
+      FileGuard::of_this_process().watch();
+      attempt([] { FileGuard::of_this_process().divert(); });
+    }
+    return graph;
+  }
+
   FXBENCH_LAZY Json dispatch(const Json& request, const Announce& announce) {
     const auto text = [&](std::size_t i) { return decoded<std::string>(request.at(i)); };
-    const auto graph = [&] { return decoded<Graph>(request.at(1)); };
+    const auto graph = [&] { return guarded(decoded<Graph>(request.at(1))); };
     switch (decoded<Verb>(request.at(0))) {
       case Verb::setup:
         set_up(decoded<Setup>(request.at(1)));
@@ -69,6 +94,7 @@ class Server {
       case Verb::load:
         return encode(load(graph(), decoded<LoadOptions>(request.at(2))));
       case Verb::load_target:
+        if (place_ == Place::own_process) FileGuard::of_this_process().watch();
         return encode(load(decoded<Target>(request.at(1)), decoded<LoadOptions>(request.at(2))));
       case Verb::prepare:
         return encode(prepare(text(1), text(2), decoded<bool>(request.at(3)),
@@ -157,9 +183,9 @@ class Server {
     });
     contexts_[subject][name] = variant ? variant->context : std::nullopt;
     const python::Entered context = enter_context(subject, name);
-    const python::Entered tuning = spec.is_eager ? python::Entered() : retuning_.beside_others();
     const PassHook entering = [&](Phase phase) { announce(std::string(to_string(phase))); };
     Prepared prepared = session.compile(spec, backward, entering);
+    if (auto& took = prepared.build.compile_time) took = std::max(*took - Turns::waited(), Seconds{});
     prepared.forward_bytes = session.peak(name, Phase::forward);
     if (backward && prepared.build.has_backward) {
       entering(Phase::backward);
@@ -171,30 +197,19 @@ class Server {
   FXBENCH_LAZY Timed time(Session& session, const AnyTimer& timer, Phase phase,
                           const std::vector<std::string>& specs, const Announce& announce) const {
     HostProbe host;
-    std::set<std::string> begun;
-    const auto before = [&](const std::string& spec) {
-      announce(spec);
-      if (begun.insert(spec).second) retune(session, spec, phase);
-    };
     const auto after = [&](const Measurement& result) {
       // What runs after a device-side assert fails through no fault of its own.
       if (!result.ok() && cuda::context_is_broken()) throw Error(result.reason);
       if (!timer.attaches_profiler) host.sample();
     };
     Interleaved timed =
-        session.time(specs, phase, timer, setup_.measure, setup_.tolerance, {before, after});
+        session.time(specs, phase, timer, setup_.measure, setup_.tolerance, {announce, after});
     empty_gpu_cache();
     return {std::move(timed), host.quantile(0.25), host.quantile(0.75)};
   }
 
-  /// `peak` makes one call, and none of a CUDA graph, whose kernels are fixed.
-  FXBENCH_LAZY void retune(const Session& session, const std::string& spec, Phase phase) const {
-    retuning_.alone([&] { static_cast<void>(session.peak(spec, phase)); });
-  }
-
-  FXBENCH_LAZY [[nodiscard]] Profiled profile(const Session& session, const std::string& spec,
-                                              Phase phase) const {
-    retune(session, spec, phase);
+  FXBENCH_LAZY [[nodiscard]] static Profiled profile(const Session& session, const std::string& spec,
+                                              Phase phase) {
     Profiled found{
         decoded<std::vector<Site>>(parse_json(session.sites(spec)), Missing::default_value)};
     session.with_workload(spec, phase, [&](const Workload& workload) {
@@ -203,9 +218,9 @@ class Server {
     return found;
   }
 
-  FXBENCH_LAZY static std::string evaluate(const Source& source,
-                                           const std::optional<Graph>& graph) {
-    if (graph) return Program(*graph).evaluate_text(source);
+  FXBENCH_LAZY [[nodiscard]] std::string evaluate(const Source& source,
+                                           const std::optional<Graph>& graph) const {
+    if (graph) return Program(guarded(*graph)).evaluate_text(source);
     const auto scope = python::owned({});
     scope->define(source);
     return scope->eval(source.call).str();
@@ -225,8 +240,8 @@ class Server {
   }
 
   const Catalog* catalog_;
+  Place place_;
   Setup setup_;
-  Retuning retuning_;
   double refusals_ = 0;
   bool serial_ = false;  ///< As in the last LoadOptions.
   std::vector<AnySpec> specs_;

@@ -12,6 +12,7 @@
 #include <utility>
 #include <vector>
 
+#include <fxbench/core/detail/file_guard.hpp>
 #include <fxbench/core/detail/contention.hpp>
 #include <fxbench/core/interleave.hpp>
 #include <fxbench/core/lazy.hpp>
@@ -115,6 +116,19 @@ class Session {
   }
 
  private:
+  /// So that the guard can tell the program's files from the timer's.
+  FXBENCH_LAZY static Workload as_program(const Workload& workload) {
+    const auto marked = [](auto step) {
+      return [step] {
+        const FileGuard::Running running(FileGuard::Running::Code::program);
+        step();
+      };
+    };
+    std::function<void()> prepare;
+    if (workload.needs_prepare()) prepare = marked([workload] { workload.prepare(); });
+    return Workload(marked([workload] { workload.run(); }), prepare, workload.device());
+  }
+
   FXBENCH_LAZY static Measurement take_turn(const Compilation& compilation, Phase phase,
                                             const AnyTimer& timer, const MeasureOptions& options) {
     Measurement result;
@@ -122,7 +136,9 @@ class Session {
     if (!problem) {
       problem = attempt([&] {
         compilation.with_workload(phase, [&](const Workload& workload) {
-          result = run_timer(timer.name, timer.time, workload, options);
+          const FileGuard::Running running(FileGuard::Running::Code::timer);
+          const bool diverting = FileGuard::of_this_process().is_diverting();
+          result = run_timer(timer.name, timer.time, diverting ? as_program(workload) : workload, options);
         });
       });
     }

@@ -26,7 +26,7 @@ class TargetSubject final : public LiveSubject {
     const Source source = whole_source(target);
     problem_ = attempt([&] {
       target_ = std::make_shared<const LiveTarget>(source, options.share);
-      reference_.emplace(target_, options.tolerance);
+      reference_.emplace(target_, options.tolerance, options.needed_file);
     });
     if (!options.check) drop_reference();
   }

@@ -139,6 +139,9 @@ class Worker {
   /// Whether the last request was refused memory.
   [[nodiscard]] bool ran_out() const { return ran_out_; }
 
+  /// As in the last reply.
+  [[nodiscard]] const std::string& missed_file() const { return missed_file_; }
+
   [[nodiscard]] bool running() const { return connection_ != nullptr; }
 
   /// Drops all that it holds. In a process of its own, that includes any attached profiler.
@@ -157,6 +160,7 @@ class Worker {
     for (const Json& argument : arguments) request.push_back(argument);
     stage_.clear();
     ran_out_ = false;
+    missed_file_.clear();
     Json reply;
     try {
       reply = connection_(request, timeout, [&](const std::string& stage) { stage_ = stage; });
@@ -164,7 +168,8 @@ class Worker {
       retire();
       throw;
     }
-    const auto [problem, bad_input, damaged, ran_out] = decoded<ReplyStatus>(reply);
+    const auto [problem, bad_input, damaged, ran_out, missed_file] = decoded<ReplyStatus>(reply);
+    missed_file_ = missed_file;
     ran_out_ = ran_out;
     if (damaged) retire();
     if (!problem) return std::move(reply["value"]);
@@ -178,6 +183,7 @@ class Worker {
   Connection connection_;
   std::optional<Machine> machine_;
   std::string stage_;
+  std::string missed_file_;
   bool ran_out_ = false;
 };
 

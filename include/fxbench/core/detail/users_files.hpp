@@ -1,0 +1,66 @@
+// Tells a user's files from those that a process makes for its own passing use.
+#pragma once
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <set>
+#include <system_error>
+#include <utility>
+
+#include <fxbench/core/detail/caches.hpp>
+#include <fxbench/core/lazy.hpp>
+
+namespace fxbench::detail {
+
+/// Every file and folder is the user's, but for fxbench's caches, Python's bytecode, this process's
+/// output, and the temporary ones that were noted.
+class UsersFiles {
+ public:
+  FXBENCH_LAZY UsersFiles() {
+    for (const auto& part : cache_parts()) others_.insert(resolved(part));
+    others_.insert({"/proc", "/sys"});
+    std::error_code ignored;
+    temporary_ = {"/tmp", "/dev/shm", resolved(std::filesystem::temp_directory_path(ignored))};
+    for (const int output : {STDOUT_FILENO, STDERR_FILENO}) {
+      struct stat file {};
+      if (::fstat(output, &file) == 0) outputs_.emplace(file.st_dev, file.st_ino);
+    }
+  }
+
+  /// For a new name that is made as `mkstemp` and `mkdtemp` make theirs.
+  FXBENCH_LAZY void note_private(const std::filesystem::path& path) {
+    const std::filesystem::path place = resolved(path);
+    if (temporary_.contains(place.parent_path()) && ::access(place.c_str(), F_OK) != 0)
+      others_.insert(place);
+  }
+
+  /// The path need not exist.
+  FXBENCH_LAZY [[nodiscard]] bool contains(const std::filesystem::path& path) const {
+    if (struct stat file{}; ::stat(path.c_str(), &file) == 0) {
+      const bool stored = (S_ISREG(file.st_mode) || S_ISDIR(file.st_mode)) && file.st_nlink > 0;
+      if (!stored || outputs_.contains({file.st_dev, file.st_ino})) return false;
+    }
+    std::filesystem::path place = resolved(path);
+    if (place.native().starts_with("/dev/shm/sem.")) return false;
+    for (; place.has_relative_path(); place = place.parent_path()) {
+      if (others_.contains(place) || place.filename() == "__pycache__") return false;
+    }
+    return true;
+  }
+
+ private:
+  static std::filesystem::path resolved(const std::filesystem::path& path) {
+    std::error_code ignored;
+    const std::filesystem::path place = std::filesystem::weakly_canonical(path, ignored);
+    return place.has_filename() ? place : place.parent_path();
+  }
+
+  std::set<std::filesystem::path> others_;
+  std::set<std::filesystem::path> temporary_;
+  std::set<std::pair<dev_t, ino_t>> outputs_;
+};
+
+}  // namespace fxbench::detail
