@@ -14,6 +14,7 @@
 #include <vector>
 
 #include <fxbench/check/detail/expectation.hpp>
+#include <fxbench/check/detail/guarded.hpp>
 #include <fxbench/check/detail/target_calls.hpp>
 #include <fxbench/core/detail/build_status.hpp>
 #include <fxbench/core/lazy.hpp>
@@ -212,10 +213,12 @@ class TargetReference {
     const std::vector<std::string> unpaired = side.texts("side.unpaired");
     leave_out(call.outcome, expectations_[i].expected(), unpaired);
     const bool both = call.ran_backward;
-    Judgement found = expectations_[i].judge(
-        call.outcome, {.backward = both,
-                       .same_random = side.holds("side.remarks.same_random"),
-                       .again = [&](std::uint64_t seed) { return reseeded(side, i, seed, both); }});
+    const JudgedSide about{
+        .backward = both,
+        .same_random = side.holds("side.remarks.same_random"),
+        .again = [&](std::uint64_t seed) { return reseeded(side, i, seed, both); }};
+    Judgement found;
+    run_guarded([&] { found = expectations_[i].judge(call.outcome, about); });
     if (!found.mismatch && backward && call.wants_backward && !both && !call.backward_raised)
       found.mismatch = {"its outputs have no gradient, and eager's have", Group::gradient};
     if (!unpaired.empty()) {

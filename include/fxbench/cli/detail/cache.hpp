@@ -8,6 +8,7 @@
 
 #include <fxbench/core/detail/caches.hpp>
 #include <fxbench/core/detail/console.hpp>
+#include <fxbench/core/text.hpp>
 
 namespace fxbench::detail {
 

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
+#include <poll.h>
 #include <sys/ioctl.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
@@ -17,6 +18,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <functional>
+#include <future>
 #include <string>
 #include <thread>
 #include <utility>
@@ -40,6 +42,8 @@ struct FileAnswer {
   int error = 0;
   Descriptor opened{};  ///< What an `open` gets in place of its file.
 };
+
+using FileDecision = std::function<FileAnswer(const FileCall&)>;
 
 #ifdef SECCOMP_IOCTL_NOTIF_ADDFD
 
@@ -133,36 +137,42 @@ FXBENCH_LAZY void answer_file_call(int listener, std::uint64_t id, const FileCal
   ::ioctl(listener, SECCOMP_IOCTL_NOTIF_SEND, &reply);
 }
 
-/// From now on and for good, in every thread and every later child. `decide` runs on a thread of
-/// its own, and must make no such call itself. Returns false if the system cannot do it.
-FXBENCH_LAZY bool intercept_file_calls(std::function<FileAnswer(const FileCall&)> decide) {
+/// Answers until no thread is left that could call.
+FXBENCH_LAZY void answer_file_calls(const Descriptor& listener, const FileDecision& decide) {
+  for (pollfd waiting{listener.get(), POLLIN, 0}; (waiting.revents & ~POLLIN) == 0;) {
+    seccomp_notif stopped{};
+    if (::poll(&waiting, 1, -1) <= 0 || waiting.revents != POLLIN ||
+        ::ioctl(listener.get(), SECCOMP_IOCTL_NOTIF_RECV, &stopped) != 0) {
+      continue;
+    }
+    const FileCall call = read_file_call(stopped);
+    answer_file_call(listener.get(), stopped.id, call, decide(call));
+  }
+}
+
+/// For good, in this thread or in all, and in the threads and processes that they start. `decide`
+/// runs on a thread of its own, and must make no such call. Returns false if the system cannot.
+FXBENCH_LAZY bool intercept_file_calls(bool all_threads, FileDecision decide) {
+  std::promise<Descriptor> listener;
+  std::thread([given = listener.get_future(), decide = std::move(decide)]() mutable {
+    if (const Descriptor own = given.get(); own.get() >= 0) answer_file_calls(own, decide);
+  }).detach();
   std::vector<sock_filter> code = file_call_filter();
   const sock_fprog program{static_cast<std::uint16_t>(code.size()), code.data()};
   ::prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
-  // Without SPEC_ALLOW, some kernels slow the process's every store to guard against speculation.
-  const auto listener = static_cast<int>(
-      ::syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER,
-                SECCOMP_FILTER_FLAG_NEW_LISTENER | SECCOMP_FILTER_FLAG_TSYNC |
-                    SECCOMP_FILTER_FLAG_TSYNC_ESRCH | SECCOMP_FILTER_FLAG_SPEC_ALLOW,
-                &program));
-  if (listener < 0) return false;
-  std::thread([listener, decide = std::move(decide)] {
-    while (true) {
-      seccomp_notif stopped{};
-      if (::ioctl(listener, SECCOMP_IOCTL_NOTIF_RECV, &stopped) == 0) {
-        const FileCall call = read_file_call(stopped);
-        answer_file_call(listener, stopped.id, call, decide(call));
-      } else if (errno != EINTR && errno != ENOENT) {
-        return;
-      }
-    }
-  }).detach();
-  return true;
+  // Without SPEC_ALLOW, some kernels slow the thread down to guard against speculation.
+  const unsigned long flags =
+      SECCOMP_FILTER_FLAG_NEW_LISTENER | SECCOMP_FILTER_FLAG_SPEC_ALLOW |
+      (all_threads ? SECCOMP_FILTER_FLAG_TSYNC | SECCOMP_FILTER_FLAG_TSYNC_ESRCH : 0);
+  const auto number =
+      static_cast<int>(::syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, flags, &program));
+  listener.set_value(Descriptor(number));
+  return number >= 0;
 }
 
 #else
 
-inline bool intercept_file_calls(const std::function<FileAnswer(const FileCall&)>& /*decide*/) {
+inline bool intercept_file_calls(bool /*all_threads*/, const FileDecision& /*decide*/) {
   return false;
 }
 

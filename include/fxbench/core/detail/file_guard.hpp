@@ -13,6 +13,7 @@
 #include <cstdint>
 #include <exception>
 #include <filesystem>
+#include <functional>
 #include <mutex>
 #include <optional>
 #include <string>
@@ -30,8 +31,11 @@
 
 namespace fxbench::detail {
 
-/// A program may keep a value and write it a hundred calls later. So from the first made-up value
-/// to the end of the process, all that it and its children write goes to nameless stand-ins.
+/// It gives the program nameless stand-ins for the files that it would write.
+///
+/// A program may keep a value and write it a hundred calls later. So in a worker that lasts from
+/// the first made-up value to the end of the process. In the user's own process it can only hold
+/// for one thread of ours, and for as long as that runs.
 class FileGuard {
  public:
   static FileGuard& of_this_process() {
@@ -39,28 +43,45 @@ class FileGuard {
     return *guard;
   }
 
-  /// Comes before the user's code runs. It cannot be undone, so it is for workers alone.
-  FXBENCH_LAZY void watch() {
+  /// Comes before the program runs. Only the first call counts.
+  FXBENCH_LAZY void start(bool in_worker) {
     if (users_) return;
     users_.emplace();
-    const bool works = intercept_file_calls([this](const FileCall& call) { return decide(call); });
-    obstacle_ = works ? "" : "this system cannot keep them out of files";
+    for (const auto& open : open_for_writing("self")) users_->note_output(open);
+    in_worker_ = in_worker;
+    if (in_worker) watching_ = intercept();
+  }
+
+  [[nodiscard]] bool is_in_worker() const { return in_worker_; }
+
+  /// Outside a worker, `divert` must be called from within this. It needs a thread that ends with it.
+  FXBENCH_LAZY void watch_this_thread(const std::function<void()>& work) {
+    static std::mutex one_at_a_time;
+    const std::scoped_lock lock(one_at_a_time);
+    struct End {
+      FileGuard* guard;
+      ~End() { guard->watching_ = guard->diverting_ = guard->diverted_ = guard->raised_ = false; }
+    } const end{this};
+    watching_ = intercept();
+    work();
   }
 
   /// Throws Skipped, with the reason, if made-up values could reach a file.
   FXBENCH_LAZY void divert() {
     if (diverting_) return;
-    if (!obstacle_.empty()) throw left_out(obstacle_);
+    if (!watching_) throw left_out("this system cannot keep them out of files");
     const std::scoped_lock lock(mutex_);
     for (const pid_t child : descendants_of(::getpid())) {
       if (const auto file = file_written_by(std::to_string(child)))
         throw left_out("a process that it started writes to " + *file);
     }
+    if (const auto file = file_written_by("self"); file && !in_worker_)
+      throw left_out("this process writes to " + *file);
     for (const std::filesystem::path& open : open_for_writing("self")) {
       replace(open);
       diverted_ = true;
     }
-    for (const Mapping& mapping : mapped_for_writing("self")) replace(mapping);
+    for (const MappedFile& mapping : mapped_for_writing("self")) replace(mapping);
     diverting_ = true;
   }
 
@@ -100,6 +121,10 @@ class FileGuard {
  private:
   /// A larger file is not copied, and its stand-in can only be read.
   static constexpr off_t most_copied = off_t{1} << 28;
+
+  FXBENCH_LAZY bool intercept() {
+    return intercept_file_calls(in_worker_, [this](const FileCall& call) { return decide(call); });
+  }
 
   FXBENCH_LAZY FileAnswer decide(const FileCall& call) {
     using enum FileCall::Kind;
@@ -162,7 +187,7 @@ class FileGuard {
   }
 
   /// Only the pages that are written to from now on take memory.
-  FXBENCH_LAZY void replace(const Mapping& mapping) {
+  FXBENCH_LAZY void replace(const MappedFile& mapping) {
     note(mapping.path);
     const Descriptor file(::open(mapping.path.c_str(), O_RDONLY | O_CLOEXEC));
     // NOLINTNEXTLINE(performance-no-int-to-ptr)
@@ -188,10 +213,10 @@ class FileGuard {
     return found;
   }
 
-  FXBENCH_LAZY [[nodiscard]] std::vector<Mapping> mapped_for_writing(
+  FXBENCH_LAZY [[nodiscard]] std::vector<MappedFile> mapped_for_writing(
       const std::string& process) const {
-    std::vector<Mapping> found = mapped_files(process);
-    std::erase_if(found, [&](const Mapping& one) {
+    std::vector<MappedFile> found = mapped_files(process);
+    std::erase_if(found, [&](const MappedFile& one) {
       return !one.shared || (one.protection & PROT_WRITE) == 0 ||
              ::access(one.path.c_str(), F_OK) != 0 || !users_->contains(one.path);
     });
@@ -209,7 +234,8 @@ class FileGuard {
   }
 
   std::optional<UsersFiles> users_;
-  std::string obstacle_ = "only a worker process can keep them out of files";
+  bool in_worker_ = false;
+  std::atomic<bool> watching_ = false;
   std::atomic<bool> diverting_ = false;
   std::atomic<bool> diverted_ = false;
   std::atomic<bool> raised_ = false;

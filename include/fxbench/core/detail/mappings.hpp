@@ -18,7 +18,7 @@
 
 namespace fxbench::detail {
 
-struct Mapping {
+struct MappedFile {
   std::uintptr_t start = 0;
   std::uintptr_t end = 0;
   off_t offset = 0;
@@ -28,11 +28,11 @@ struct Mapping {
 };
 
 /// `process` is its name in /proc. Devices, such as a GPU's pinned memory, are left out.
-FXBENCH_LAZY std::vector<Mapping> mapped_files(const std::string& process) {
-  std::vector<Mapping> found;
+FXBENCH_LAZY std::vector<MappedFile> mapped_files(const std::string& process) {
+  std::vector<MappedFile> found;
   std::ifstream maps("/proc/" + process + "/maps");
   for (std::string line; std::getline(maps, line);) {
-    Mapping one{.path = line.substr(std::min(line.find('/'), line.size()))};
+    MappedFile one{.path = line.substr(std::min(line.find('/'), line.size()))};
     if (one.path.empty() || (one.path.starts_with("/dev/") && !one.path.starts_with("/dev/shm/")))
       continue;
     char dash = 0;
@@ -65,7 +65,7 @@ class PrivatePages {
 
   FXBENCH_LAZY void add(std::uintptr_t address, std::size_t bytes) {
     const auto page = static_cast<std::uintptr_t>(::sysconf(_SC_PAGESIZE));
-    for (const Mapping& mapping : mapped_files("self")) {
+    for (const MappedFile& mapping : mapped_files("self")) {
       const std::uintptr_t start = std::max(mapping.start, address / page * page);
       const std::uintptr_t end = std::min(mapping.end, (address + bytes + page - 1) / page * page);
       if (start >= end || (!mapping.shared && (mapping.protection & PROT_WRITE) != 0)) continue;

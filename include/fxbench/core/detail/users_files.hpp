@@ -24,10 +24,13 @@ class UsersFiles {
     others_.insert({"/proc", "/sys"});
     std::error_code ignored;
     temporary_ = {"/tmp", "/dev/shm", resolved(std::filesystem::temp_directory_path(ignored))};
-    for (const int output : {STDOUT_FILENO, STDERR_FILENO}) {
-      struct stat file {};
-      if (::fstat(output, &file) == 0) outputs_.emplace(file.st_dev, file.st_ino);
-    }
+    for (const char* output : {"/proc/self/fd/1", "/proc/self/fd/2"}) note_output(output);
+  }
+
+  /// For a file that the process had open before any of the program ran.
+  void note_output(const std::filesystem::path& path) {
+    if (struct stat file{}; ::stat(path.c_str(), &file) == 0)
+      outputs_.emplace(file.st_dev, file.st_ino);
   }
 
   /// For a new name that is made as `mkstemp` and `mkdtemp` make theirs.

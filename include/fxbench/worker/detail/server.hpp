@@ -69,7 +69,7 @@ class Server {
   /// A graph's inputs are all made up, so code of the user's own in it must write to no file.
   FXBENCH_LAZY [[nodiscard]] Graph guarded(Graph graph) const {
     if (place_ == Place::own_process && runs_own_code(graph)) {
-      FileGuard::of_this_process().watch();
+      FileGuard::of_this_process().start(/*in_worker=*/true);
       attempt([] { FileGuard::of_this_process().divert(); });
     }
     return graph;
@@ -94,7 +94,7 @@ class Server {
       case Verb::load:
         return encode(load(graph(), decoded<LoadOptions>(request.at(2))));
       case Verb::load_target:
-        if (place_ == Place::own_process) FileGuard::of_this_process().watch();
+        if (place_ == Place::own_process) FileGuard::of_this_process().start(/*in_worker=*/true);
         return encode(load(decoded<Target>(request.at(1)), decoded<LoadOptions>(request.at(2))));
       case Verb::prepare:
         return encode(prepare(text(1), text(2), decoded<bool>(request.at(3)),

@@ -24,6 +24,7 @@ class TargetSubject final : public LiveSubject {
   TargetSubject(const Subject& target, const LoadOptions& options)
       : together_(options.together), tolerance_(options.tolerance) {
     const Source source = whole_source(target);
+    FileGuard::of_this_process().start(/*in_worker=*/false);
     problem_ = attempt([&] {
       target_ = std::make_shared<const LiveTarget>(source, options.share);
       reference_.emplace(target_, options.tolerance, options.needed_file);
@@ -91,7 +92,7 @@ class TargetSubject final : public LiveSubject {
     options.entering = [&](Phase phase) { entering(together_ ? Phase::forward : phase); };
     Judgement found;
     auto problem =
-        attempt([&] { found = TargetRecheck<>(target_, side, options, tolerance_).run(); });
+        attempt([&] { run_guarded([&] { found = TargetRecheck<>(target_, side, options, tolerance_).run(); }); });
     if (problem && problem->status == Status::skipped) {
       build.set_not_rechecked(problem->reason);
     } else if (problem) {
