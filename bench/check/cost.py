@@ -60,7 +60,7 @@ def high_water_marks(pid: int) -> list[int]:
 def run_report(fxbench: str, *arguments: str) -> tuple[float, int, str]:
     """With cold caches. Gives its seconds, its largest process's peak, and its count of results."""
     with tempfile.TemporaryDirectory() as folder, open(f"{folder}/text", "w+") as text:
-        caches = {"TORCHINDUCTOR_CACHE_DIR": f"{folder}/a", "TRITON_CACHE_DIR": f"{folder}/b"}
+        caches = {"FXBENCH_CACHE": f"{folder}/cache"}
         command = [fxbench, "report", "-q", "-o", f"{folder}/out", *arguments]
         start, peak = time.monotonic(), 0
         with subprocess.Popen(command, env=os.environ | caches, stdout=text) as report:

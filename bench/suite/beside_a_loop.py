@@ -44,6 +44,7 @@ def plain_loop(folder: Path) -> None:
 def cold_seconds(*command: str | Path) -> float:
     with tempfile.TemporaryDirectory() as cache:
         caches = {"TORCHINDUCTOR_CACHE_DIR": cache, "TRITON_CACHE_DIR": f"{cache}/triton"}
+        caches["FXBENCH_CACHE"] = cache
         start = time.perf_counter()
         subprocess.run(command, env=os.environ | caches, check=True)
         return time.perf_counter() - start

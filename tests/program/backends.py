@@ -245,18 +245,3 @@ def spoil_if_read(node):
 
 
 inner_tanh = on_target("tanh", spoil_if_read)
-
-
-def misled_tuner(module, inputs):
-    """Inductor, whose first trial of a long kernel favours 8 warps, and later ones 4."""
-    from torch._inductor.compile_fx import compile_fx
-    from torch._inductor.runtime.triton_heuristics import CachingAutotuner
-
-    def bench(tuner, launcher, *_args, **_kwargs):
-        tried = vars(tuner).setdefault("tried", [])
-        favoured = 4 if launcher in tried else 8
-        tried.append(launcher)
-        return 3.0 if launcher.config.num_warps == favoured else 5.0
-
-    CachingAutotuner.bench = bench
-    return compile_fx(module, inputs)

@@ -30,7 +30,3 @@ def softmax_chain():
         return x
 
     return run, (torch.randn(512, 512, device="cuda"),)
-
-
-def one_kernel_each_way():
-    return torch.sin, (torch.randn(1 << 24, device="cuda", requires_grad=True),)

@@ -174,7 +174,7 @@ def test_calls_ends_a_script_after_whole_steps(project):
 
 @thorough
 def test_time_limits_end_a_script_and_a_target(project):
-    write(project, waits="import time, torch\ntime.sleep(1000)")
+    write(project, waits="import time, torch\ntime.sleep(1000)\nbuild = None")
     said = refusal("capture", "-o", "g", "--for", "100ms", "--", "waits.py", cwd=project)
     assert "before it was ended" in said
     for arguments in (["--", "waits.py"], ["waits.py:build"]):

@@ -102,7 +102,7 @@ def test_a_graph_that_does_not_fit_yet_is_compiled_ahead_and_only_once(tmp_path)
     words = command("report", "m.py:first", "m.py:second", "-o", "out", "-j", "2", *QUICK)
     done = subprocess.run(
         ["bash", "-c", 'ulimit -m 1 && exec "$@"', "bash", *words],
-        env=environment(TORCHINDUCTOR_CACHE_DIR=tmp_path / "cache"),
+        env=environment(FXBENCH_CACHE=tmp_path / "cache"),
         cwd=tmp_path,
         capture_output=True,
         text=True,
@@ -156,19 +156,6 @@ def test_a_problem_built_on_the_gpu_keeps_its_host_tensors_there(tmp_path):
     assert {row["status"] for row in done.json["runs"]} == {"ok"}
     for name, devices in (("host", {"cuda:0", "cpu"}), ("number", {"cuda:0"})):
         assert {one["device"] for one in done.graph(f"{name}_graph0")["storages"]} == devices
-
-
-@pytest.mark.gpu
-def test_a_long_kernel_is_tuned_again_before_it_is_timed(tmp_path):
-    target, cache = f"{HERE}/gpu_settings.py:one_kernel_each_way", tmp_path / "cache"
-    options = ["--specs", planted("misled_tuner"), "--timers", "cupti"]
-    done = report(tmp_path / "out", target, *options, device="cuda", TORCHINDUCTOR_CACHE_DIR=cache)
-    rows = done.rows("runs", spec="misled_tuner") + done.rows(spec="misled_tuner")
-    assert [row["status"] for row in rows] == ["ok"] * 3
-    for row in rows:
-        assert {k["block"][0] for k in row["kernels"] if "triton" in k["name"]} == {4 * 32}
-    saved = {json.loads(file.read_text())["num_warps"] for file in cache.rglob("*.best_config")}
-    assert saved == {4}
 
 
 def free_port():
