@@ -76,7 +76,9 @@ class Probe {
   }
 
   /// Whether one is at work whose results the program could not have got by itself.
-  static bool makes_up_values() { return current() != nullptr && current()->action_ > Action::clear; }
+  static bool makes_up_values() {
+    return current() != nullptr && current()->action_ > Action::clear;
+  }
 
   [[nodiscard]] const Seen& seen() const { return seen_; }
 

@@ -25,8 +25,11 @@ class TargetReference {
  public:
   /// Makes eager's calls. Throws if the target cannot be built. A call that raises is a result.
   /// With a `needed_file`, which the program must really write, no values are made up.
-  FXBENCH_LAZY TargetReference(std::shared_ptr<const LiveTarget> target, CheckTolerance tolerance, std::string needed_file)
-      : target_(std::move(target)), needed_file_(std::move(needed_file)), options_{.keep_inputs = !target_->shares()} {
+  FXBENCH_LAZY TargetReference(std::shared_ptr<const LiveTarget> target, CheckTolerance tolerance,
+                               std::string needed_file)
+      : target_(std::move(target)),
+        needed_file_(std::move(needed_file)),
+        options_{.keep_inputs = !target_->shares()} {
     run_eager();
     for (const CallResult& call : eager_calls_)
       options_.written.insert(call.changed.begin(), call.changed.end());

@@ -59,16 +59,16 @@ struct FileCallForm {
 inline std::vector<FileCallForm> file_call_forms() {
   using enum FileCall::Kind;
   return {
-      {SYS_openat, open, true, {1, -1}, 2},    {SYS_mkdirat, make_folder, true, {1, -1}, 2},
-      {SYS_unlinkat, other, true, {1, -1}},    {SYS_renameat, other, true, {1, 3}},
-      {SYS_renameat2, other, true, {1, 3}},    {SYS_linkat, other, true, {3, -1}},
-      {SYS_symlinkat, other, true, {2, -1}},   {SYS_truncate, other, false, {0, -1}},
-      {SYS_openat2, other, false, {-1, -1}},   {SYS_io_uring_setup, other, false, {-1, -1}},
+      {SYS_openat, open, true, {1, -1}, 2},        {SYS_mkdirat, make_folder, true, {1, -1}, 2},
+      {SYS_unlinkat, other, true, {1, -1}},        {SYS_renameat, other, true, {1, 3}},
+      {SYS_renameat2, other, true, {1, 3}},        {SYS_linkat, other, true, {3, -1}},
+      {SYS_symlinkat, other, true, {2, -1}},       {SYS_truncate, other, false, {0, -1}},
+      {SYS_openat2, other, false, {-1, -1}},       {SYS_io_uring_setup, other, false, {-1, -1}},
 #ifdef SYS_open
-      {SYS_open, open, false, {0, -1}, 1},     {SYS_creat, open, false, {0, -1}},
+      {SYS_open, open, false, {0, -1}, 1},         {SYS_creat, open, false, {0, -1}},
       {SYS_mkdir, make_folder, false, {0, -1}, 1}, {SYS_rmdir, other, false, {0, -1}},
-      {SYS_unlink, other, false, {0, -1}},     {SYS_rename, other, false, {0, 1}},
-      {SYS_link, other, false, {1, -1}},       {SYS_symlink, other, false, {1, -1}},
+      {SYS_unlink, other, false, {0, -1}},         {SYS_rename, other, false, {0, 1}},
+      {SYS_link, other, false, {1, -1}},           {SYS_symlink, other, false, {1, -1}},
 #endif
   };
 }
@@ -83,8 +83,8 @@ FXBENCH_LAZY std::vector<sock_filter> file_call_filter() {
   for (const FileCallForm& form : file_call_forms()) {
     const auto number = static_cast<std::uint32_t>(form.number);
     if (form.kind == FileCall::Kind::open && form.flags >= 0) {
-      const auto flags = static_cast<std::uint32_t>(
-          offsetof(seccomp_data, args) + (8 * static_cast<std::size_t>(form.flags)));
+      const auto flags = static_cast<std::uint32_t>(offsetof(seccomp_data, args) +
+                                                    (8 * static_cast<std::size_t>(form.flags)));
       code.insert(code.end(), {{equals, 0, 4, number},
                                {load, 0, 0, flags},
                                {BPF_JMP | BPF_JSET | BPF_K, 0, 1, O_ACCMODE | O_CREAT | O_TRUNC},

@@ -54,7 +54,8 @@ class FileGuard {
 
   [[nodiscard]] bool is_in_worker() const { return in_worker_; }
 
-  /// Outside a worker, `divert` must be called from within this. It needs a thread that ends with it.
+  /// Outside a worker, `divert` must be called from within this. It needs a thread that ends with
+  /// it.
   FXBENCH_LAZY void watch_this_thread(const std::function<void()>& work) {
     static std::mutex one_at_a_time;
     const std::scoped_lock lock(one_at_a_time);
@@ -136,17 +137,17 @@ class FileGuard {
       users_->note_private(path);
     }
     const auto is_users = [&](const auto& one) { return users_->contains(one); };
-    if (call.thread == timer_thread_ || std::none_of(call.paths.begin(), call.paths.end(), is_users))
+    if (call.thread == timer_thread_ ||
+        std::none_of(call.paths.begin(), call.paths.end(), is_users))
       return {.goes_ahead = true};
     std::error_code ignored;
     const auto status = std::filesystem::status(path, ignored);
     const bool creates = (call.flags & O_CREAT) != 0;
     // These fail, or make a file with no name.
     const bool changes_nothing =
-        call.kind == open
-            ? is_directory(status) || (exists(status) ? creates && (call.flags & O_EXCL) != 0
-                                                      : !creates)
-            : call.kind == make_folder && exists(status);
+        call.kind == open ? is_directory(status) ||
+                                (exists(status) ? creates && (call.flags & O_EXCL) != 0 : !creates)
+                          : call.kind == make_folder && exists(status);
     if (changes_nothing) return {.goes_ahead = true};
     note(path);
     if (!diverting_) return {.goes_ahead = true};
@@ -166,7 +167,7 @@ class FileGuard {
   FXBENCH_LAZY static Descriptor stand_in(const std::filesystem::path& path, int flags) {
     const bool reads = (flags & O_ACCMODE) != O_WRONLY && (flags & O_TRUNC) == 0;
     Descriptor original(reads ? ::open(path.c_str(), O_RDONLY | O_CLOEXEC) : -1);
-    struct stat file {};
+    struct stat file{};
     if (::fstat(original.get(), &file) == 0 && file.st_size > most_copied) return original;
     Descriptor copy(::memfd_create("fxbench-stand-in", MFD_CLOEXEC));
     while (::sendfile(copy.get(), original.get(), nullptr, most_copied) > 0) {
@@ -202,7 +203,8 @@ class FileGuard {
       const std::string& process) const {
     std::vector<std::filesystem::path> found;
     std::error_code ignored;
-    for (const auto& link : std::filesystem::directory_iterator("/proc/" + process + "/fd", ignored)) {
+    for (const auto& link :
+         std::filesystem::directory_iterator("/proc/" + process + "/fd", ignored)) {
       // The link's own rights are the descriptor's.
       const auto rights = link.symlink_status(ignored).permissions();
       if ((rights & std::filesystem::perms::owner_write) != std::filesystem::perms::none &&

@@ -38,8 +38,8 @@ FXBENCH_LAZY std::vector<MappedFile> mapped_files(const std::string& process) {
     char dash = 0;
     std::string rights;
     std::istringstream(line) >> std::hex >> one.start >> dash >> one.end >> rights >> one.offset;
-    one.protection = (rights.at(0) == 'r' ? PROT_READ : 0) | (rights.at(1) == 'w' ? PROT_WRITE : 0) |
-                     (rights.at(2) == 'x' ? PROT_EXEC : 0);
+    one.protection = (rights.at(0) == 'r' ? PROT_READ : 0) |
+                     (rights.at(1) == 'w' ? PROT_WRITE : 0) | (rights.at(2) == 'x' ? PROT_EXEC : 0);
     one.shared = rights.at(3) == 's';
     found.push_back(one);
   }

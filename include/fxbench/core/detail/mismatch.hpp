@@ -88,9 +88,9 @@ struct Mismatch {
   Trial trial = Trial::warm;
   std::string tensor{};  ///< Its name for the user.
   Part part{};
-  bool unwritten = false;  ///< Eager leaves some elements uninitialised, and they do not count.
-  bool rotates = true;     ///< How the other values were made: see OtherValues.
-  double step = 0;         ///< For a derivative: see `derivative_gap`.
+  bool unwritten = false;      ///< Eager leaves some elements uninitialised, and they do not count.
+  bool rotates = true;         ///< How the other values were made: see OtherValues.
+  double step = 0;             ///< For a derivative: see `derivative_gap`.
   std::string written_file{};  ///< One that the target writes, and that other values could reach.
 
   bool operator==(const Mismatch&) const = default;

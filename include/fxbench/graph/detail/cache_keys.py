@@ -4,6 +4,7 @@ import contextlib
 import functools
 import hashlib
 import os
+import re
 import sys
 import types
 import uuid
@@ -13,13 +14,14 @@ from typing import Any
 import torch
 
 from .caches import own_caches, replaced
-from .switches import read_switches
+from .switches import is_own_attention_order, read_switches
 
-# Where Inductor keeps what a program can add to or replace: modules, and their tables.
+# Where Inductor keeps what a program can add to or replace.
 COMPILER_TABLES = {
-    "torch._inductor.lowering": ("lowerings",),
-    "torch._inductor.decomposition": ("decompositions",),
+    "torch._inductor.lowering": "lowerings",
+    "torch._inductor.decomposition": "decompositions",
 }
+OWN_NAMESPACES = {"aten", "prim", "prims", "higher_order", "inductor", "_c10d_functional"}
 PATTERN_MODULES = "torch._inductor.fx_passes."
 PASS_CONFIGS = ("torch._inductor.config", "torch._functorch.config")
 UNKEYED_SWITCHES = ("attention", "mha_", "onednn", "opt_einsum")
@@ -33,7 +35,9 @@ def code_in(value: Any, seen: set[int]) -> Iterator[Any]:
         seen.add(id(value))
         parts: list[Any] = []
         if isinstance(value, types.FunctionType):
-            yield value.__code__
+            # Code that a library made with `exec` has no file. It is what that library is.
+            made = value.__code__.co_filename == "<string>" and value.__module__ != "__main__"
+            yield value.__name__ if made else value.__code__
             with contextlib.suppress(ValueError):  # A cell may be empty.
                 parts += (cell.cell_contents for cell in value.__closure__ or ())
         elif isinstance(value, functools.partial):
@@ -54,12 +58,11 @@ def is_foreign(part: Any) -> bool:
 
 def compiler_entries() -> Iterator[tuple[str, Any]]:
     """Lowerings and decompositions. Inductor adds fallbacks as it goes, so those are left out."""
-    for module, names in COMPILER_TABLES.items():
-        for name in names:
-            for operator, function in getattr(sys.modules.get(module), name, {}).items():
-                inner = getattr(function, "__wrapped__", function)
-                if not hasattr(inner, "_is_fallback_handler"):
-                    yield f"{name} {getattr(operator, '__qualname__', operator)}", function
+    for module, name in COMPILER_TABLES.items():
+        for operator, function in getattr(sys.modules.get(module), name, {}).items():
+            own = getattr(operator, "namespace", "") in OWN_NAMESPACES
+            if own and not hasattr(function, "_is_fallback_handler"):
+                yield f"{name} {operator}", function
 
 
 def pattern_functions() -> Iterator[Any]:
@@ -82,51 +85,42 @@ def has_passes() -> bool:
     return False
 
 
-def custom_operator_files() -> set[str]:
-    """A cached graph holds what their fake and backward functions gave."""
-    seen: set[int] = set()
-    return {
-        code.co_filename
-        for definition in list(torch._library.custom_ops.OPDEFS.values())
-        for function in vars(definition).values()
-        for code in filter(is_foreign, code_in(function, seen))
-    }
+def has_foreign_parts(details: Any) -> bool:
+    """Custom operators and tensor subclasses decide what their graph is traced into."""
+    code = "".join(getattr(module, "code", "") for module in details.gm.modules())
+    return not OWN_NAMESPACES.issuperset(re.findall(r"torch\.ops\.(\w+)", code)) or any(
+        hasattr(value, "__tensor_flatten__") for value in details.example_inputs
+    )
 
 
-def unkeyed_state() -> str:
-    """It is new each time if the program has put code into the compiler, which could do anything."""
+def unkeyed_state(details: Any) -> str:
+    """It is new each time if code from outside PyTorch takes part, since that may have changed."""
     entries = [(name, list(code_in(function, set()))) for name, function in compiler_entries()]
     seen: set[int] = set()
     patterns = (part for function in pattern_functions() for part in code_in(function, seen))
     tabled = (part for _, parts in entries for part in parts)
-    if has_passes() or any(map(is_foreign, [*patterns, *tabled])):
+    if has_passes() or has_foreign_parts(details) or any(map(is_foreign, [*patterns, *tabled])):
         return uuid.uuid4().hex
     state = sorted(
         f"{name} {[p if isinstance(p, str) else (p.co_name, p.co_firstlineno) for p in parts]}"
         for name, parts in entries
     )
-    state += [
-        f"{name}={value}"
-        for name, value in read_switches().items()
-        if any(word in name for word in UNKEYED_SWITCHES)
-    ]
+    for name, value in read_switches().items():
+        usual = name == "attention_order" and is_own_attention_order(value)
+        if not usual and any(word in name for word in UNKEYED_SWITCHES):
+            state.append(f"{name}={value}")
     for device in ("cpu", "cuda"):
         state.append(str(torch.is_autocast_enabled(device) and torch.get_autocast_dtype(device)))
-    digest = hashlib.sha256(repr(state).encode())
-    for path in sorted(custom_operator_files()):
-        try:
-            with open(path, "rb") as file:
-                digest.update(file.read())
-        except OSError:
-            return uuid.uuid4().hex
-    return digest.hexdigest()
+    return hashlib.sha256(repr(state).encode()).hexdigest()
 
 
 class CompleteTag(str):
     """A key is a pickle, so it gets the state at the very moment that its graph is compiled."""
 
     def __reduce__(self) -> Any:
-        return str, (self + unkeyed_state(),)
+        details = sys._getframe(1).f_locals.get("obj")  # What Inductor's pickler was given.
+        known = isinstance(getattr(details, "gm", None), torch.nn.Module)
+        return str, (self + (unkeyed_state(details) if known else uuid.uuid4().hex),)
 
     def __deepcopy__(self, _known: Any) -> "CompleteTag":
         return self

@@ -55,7 +55,7 @@ class TargetSide {
       : target_(std::move(target)), scope_(python::owned(target_->scope().branch())) {
     python::define_or_skip(*scope_, compiler);
     run(compile_callable_source(compiler) + "\nside = Side(whole, compile_callable, " +
-                 python_string(rival) + ")\nambient = side.ambient");
+        python_string(rival) + ")\nambient = side.ambient");
   }
 
   [[nodiscard]] python::AmbientScope enter() const { return python::AmbientScope(scope_.get()); }

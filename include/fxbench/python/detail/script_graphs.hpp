@@ -102,5 +102,5 @@ class ScriptGraphs {
 }  // namespace fxbench::detail
 
 FXBENCH_DETAIL_FIELDS(fxbench::detail::Tally, calls, breaks, other_sizes, sizes);
-FXBENCH_DETAIL_FIELDS(fxbench::detail::ScriptNews, loaded, named, recording, parked, raised, refusal, classes,
-                      process, folder, first, graphs, tallies, events);
+FXBENCH_DETAIL_FIELDS(fxbench::detail::ScriptNews, loaded, named, recording, parked, raised,
+                      refusal, classes, process, folder, first, graphs, tallies, events);

@@ -107,7 +107,8 @@ class ScriptRun {
     LineSocket pipe(std::move(end));
     Spawn spawn;
     const std::string others = python::variable("PYTHONPATH");
-    spawn.set_variable("PYTHONPATH", folder_.path().string() + (others.empty() ? "" : ':' + others));
+    spawn.set_variable("PYTHONPATH",
+                       folder_.path().string() + (others.empty() ? "" : ':' + others));
     const CtrlCWatch watch;
     KeptProgram program(spawn, launch_.command);
     started_ = now();

@@ -133,9 +133,10 @@ class WorkerQueue {
       const bool check = subject.wants_reference();
       const auto needed = needed_files_.find(subject.name());
       try {
-        const Loaded loaded =
-            subject.load(*worker_, {.check = check, .serial = serial_.contains(subject.name()),
- .needed_file = needed == needed_files_.end() ? "" : needed->second});
+        const Loaded loaded = subject.load(
+            *worker_, {.check = check,
+                       .serial = serial_.contains(subject.name()),
+                       .needed_file = needed == needed_files_.end() ? "" : needed->second});
         if (defer(subject)) return worker_->running();
         subject.note_loaded(loaded);
       } catch (const WorkerLost& lost) {

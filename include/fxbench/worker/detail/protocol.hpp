@@ -57,9 +57,9 @@ struct Setup {
 /// A reply has a "value" unless it has a problem.
 struct ReplyStatus {
   std::optional<Problem> problem{};
-  bool bad_input = false;  ///< The problem is an InputError.
-  bool damaged = false;    ///< The process must be replaced.
-  bool ran_out = false;    ///< Memory was refused, even if the work then went on in another way.
+  bool bad_input = false;     ///< The problem is an InputError.
+  bool damaged = false;       ///< The process must be replaced.
+  bool ran_out = false;       ///< Memory was refused, even if the work then went on in another way.
   std::string missed_file{};  ///< The program raised after this file of its got a stand-in.
 };
 
@@ -92,8 +92,10 @@ FXBENCH_DETAIL_FIELDS(fxbench::detail::Setup, specs, timers, measure, tolerance,
 FXBENCH_DETAIL_FIELDS(fxbench::detail::GpuFacts, name, bytes);
 FXBENCH_DETAIL_FIELDS(fxbench::detail::Machine, environment, host_bytes, gpus);
 FXBENCH_DETAIL_FIELDS(fxbench::detail::Problem, status, reason, timed_out);
-FXBENCH_DETAIL_FIELDS(fxbench::detail::ReplyStatus, problem, bad_input, damaged, ran_out, missed_file);
-FXBENCH_DETAIL_FIELDS(fxbench::detail::LoadOptions, check, share, together, tolerance, serial, needed_file);
+FXBENCH_DETAIL_FIELDS(fxbench::detail::ReplyStatus, problem, bad_input, damaged, ran_out,
+                      missed_file);
+FXBENCH_DETAIL_FIELDS(fxbench::detail::LoadOptions, check, share, together, tolerance, serial,
+                      needed_file);
 FXBENCH_DETAIL_FIELDS(fxbench::detail::Loaded, problem, has_backward);
 FXBENCH_DETAIL_FIELDS(fxbench::detail::Distance, rms, max, mean, specials, differing);
 FXBENCH_DETAIL_FIELDS(fxbench::detail::Part, low, high, atol, rtol);

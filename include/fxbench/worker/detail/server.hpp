@@ -185,7 +185,8 @@ class Server {
     const python::Entered context = enter_context(subject, name);
     const PassHook entering = [&](Phase phase) { announce(std::string(to_string(phase))); };
     Prepared prepared = session.compile(spec, backward, entering);
-    if (auto& took = prepared.build.compile_time) took = std::max(*took - Turns::waited(), Seconds{});
+    if (auto& took = prepared.build.compile_time)
+      took = std::max(*took - Turns::waited(), Seconds{});
     prepared.forward_bytes = session.peak(name, Phase::forward);
     if (backward && prepared.build.has_backward) {
       entering(Phase::backward);
@@ -208,8 +209,8 @@ class Server {
     return {std::move(timed), host.quantile(0.25), host.quantile(0.75)};
   }
 
-  FXBENCH_LAZY [[nodiscard]] static Profiled profile(const Session& session, const std::string& spec,
-                                              Phase phase) {
+  FXBENCH_LAZY [[nodiscard]] static Profiled profile(const Session& session,
+                                                     const std::string& spec, Phase phase) {
     Profiled found{
         decoded<std::vector<Site>>(parse_json(session.sites(spec)), Missing::default_value)};
     session.with_workload(spec, phase, [&](const Workload& workload) {
@@ -219,7 +220,7 @@ class Server {
   }
 
   FXBENCH_LAZY [[nodiscard]] std::string evaluate(const Source& source,
-                                           const std::optional<Graph>& graph) const {
+                                                  const std::optional<Graph>& graph) const {
     if (graph) return Program(guarded(*graph)).evaluate_text(source);
     const auto scope = python::owned({});
     scope->define(source);

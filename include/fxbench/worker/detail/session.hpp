@@ -12,8 +12,8 @@
 #include <utility>
 #include <vector>
 
-#include <fxbench/core/detail/file_guard.hpp>
 #include <fxbench/core/detail/contention.hpp>
+#include <fxbench/core/detail/file_guard.hpp>
 #include <fxbench/core/interleave.hpp>
 #include <fxbench/core/lazy.hpp>
 #include <fxbench/timer/detail/peak_bytes.hpp>
@@ -138,7 +138,8 @@ class Session {
         compilation.with_workload(phase, [&](const Workload& workload) {
           const FileGuard::Running running(FileGuard::Running::Code::timer);
           const bool diverting = FileGuard::of_this_process().is_diverting();
-          result = run_timer(timer.name, timer.time, diverting ? as_program(workload) : workload, options);
+          result = run_timer(timer.name, timer.time, diverting ? as_program(workload) : workload,
+                             options);
         });
       });
     }

@@ -91,8 +91,9 @@ class TargetSubject final : public LiveSubject {
     options.backward = backward;
     options.entering = [&](Phase phase) { entering(together_ ? Phase::forward : phase); };
     Judgement found;
-    auto problem =
-        attempt([&] { run_guarded([&] { found = TargetRecheck<>(target_, side, options, tolerance_).run(); }); });
+    auto problem = attempt([&] {
+      run_guarded([&] { found = TargetRecheck<>(target_, side, options, tolerance_).run(); });
+    });
     if (problem && problem->status == Status::skipped) {
       build.set_not_rechecked(problem->reason);
     } else if (problem) {

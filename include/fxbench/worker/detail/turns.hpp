@@ -87,7 +87,7 @@ class Turns {
   }
 
   static bool lock(short kind, off_t start, off_t length) {
-    struct flock wanted {};
+    struct flock wanted{};
     wanted.l_type = kind;
     wanted.l_start = start;
     wanted.l_len = length;
