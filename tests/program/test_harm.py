@@ -84,7 +84,9 @@ def test_no_file_gets_made_up_values(written):
     assert logs.pop("later", honest) == honest
     assert logs == dict.fromkeys(names, honest)
     assert np.fromfile(home / "results.bin", "float32").tolist() == HONEST.tolist()
-    torch.testing.assert_close(*map(torch.load, (home / "ckpt.pt", home / "start.pt")), rtol=0, atol=0)
+    torch.testing.assert_close(
+        *map(torch.load, (home / "ckpt.pt", home / "start.pt")), rtol=0, atol=0
+    )
 
 
 def test_a_program_that_writes_files_is_still_checked_with_other_values(written):
@@ -116,7 +118,9 @@ def test_a_script_asks_before_it_lets_made_up_values_reach_a_file(written, tmp_p
 
 
 def test_compiled_code_is_kept_apart_and_under_complete_keys(tmp_path):
-    users = {name: tmp_path / "users" / name for name in ("TORCHINDUCTOR_CACHE_DIR", "TRITON_CACHE_DIR")}
+    users = {
+        name: tmp_path / "users" / name for name in ("TORCHINDUCTOR_CACHE_DIR", "TRITON_CACHE_DIR")
+    }
     graphs = Path(fxbench("cache").stdout.strip()) / "inductor-cache/fxgraph"
 
     def statuses(folder, *names):
@@ -127,7 +131,9 @@ def test_compiled_code_is_kept_apart_and_under_complete_keys(tmp_path):
 
     assert statuses("first", "plain", "bf16") == ["ok", "ok"]
     assert list(graphs.glob("*/*/*"))
-    assert statuses("second", "swapped_lowering", "own_pattern", "fp16") == ["mismatch"] * 2 + ["ok"]
+    assert statuses("second", "swapped_lowering", "own_pattern", "fp16") == ["mismatch"] * 2 + [
+        "ok"
+    ]
     assert statuses("third", "plain") == ["ok"]
     assert not (tmp_path / "users").exists()
 
@@ -188,7 +194,9 @@ def test_each_target_builds_its_own_extension_even_after_a_kill(tmp_path):
         (tmp_path / f"p{number}.py").write_text(EXTENSION.replace("NUMBER", number))
     stuck = tmp_path / "stuck/c++"
     stuck.parent.mkdir()
-    stuck.write_text('#!/bin/sh\ncase "$*" in *main.cpp*) touch "$0.began"; sleep 9;; esac\nexec c++ "$@"\n')
+    stuck.write_text(
+        '#!/bin/sh\ncase "$*" in *main.cpp*) touch "$0.began"; sleep 9;; esac\nexec c++ "$@"\n'
+    )
     stuck.chmod(0o755)
     places = {"FXBENCH_CACHE": tmp_path / "cache", "TORCH_EXTENSIONS_DIR": tmp_path / "users"}
     places["PATH"] = f"{Path(sys.executable).parent}:{os.environ['PATH']}"

@@ -2,7 +2,6 @@
 
 import contextlib
 import getpass
-import json
 import os
 import re
 import shutil
@@ -19,7 +18,6 @@ from support import (
     command,
     environment,
     fxbench,
-    planted,
     report,
     thorough,
     wait_until,
