@@ -1,14 +1,18 @@
 // Real callables, in this process.
 #pragma once
 
+#include <ATen/ops/from_file.h>
 #include <ATen/ops/ones.h>
 
 #include <cstdlib>
+#include <filesystem>
+#include <set>
 #include <string>
 #include <string_view>
 #include <tuple>
 #include <vector>
 
+#include <fxbench/core/detail/scratch.hpp>
 #include <fxbench/doctest.hpp>
 #include <fxbench/fxbench.hpp>
 
@@ -63,6 +67,43 @@ TEST_CASE("a target is benchmarked and checked under a real torch.compile") {
   Target frozen = program("small");
   frozen.grad = Grad::off;
   CHECK_FALSE(benchmark<EagerSpec, WallTimer>(frozen, quick).backward.has_value());
+}
+
+TEST_CASE("in this process too, a target's files get no made-up values") {
+  const detail::ScratchFolder folder;
+  const std::filesystem::path before = std::filesystem::current_path();
+  std::filesystem::current_path(folder.path());
+  const Check checked =
+      check<TracingSpec>(Target{FXBENCH_TESTS_DIR "/program/harm/writers.py:threaded"});
+  detail::write_file("own.txt", "still written");
+  std::filesystem::current_path(before);
+  CHECK_MESSAGE(checked.ok(), checked.reason);
+  CHECK(checked.checked == Checked::fully);
+  const std::vector<std::string> lines =
+      detail::split(detail::read_file(folder.path() / "threaded.log"), '\n');
+  CHECK(std::set(lines.begin(), lines.end() - 1).size() == 1);
+  CHECK(detail::read_file(folder.path() / "own.txt") == "still written");
+}
+
+TEST_CASE("a function's input gets other values, and the file that it lies in does not") {
+  const detail::ScratchFolder folder;
+  const std::string file = folder.path() / "data.bin";
+  const at::Tensor mapped = at::from_file(file, /*shared=*/true, 64, at::kFloat);
+  mapped.copy_(at::ones({64}).cumsum(0).div(7));
+  const std::string bytes = detail::read_file(file);
+  std::set<float> seen;
+  std::set<std::string> stored;
+  const Function sine{[&](const Tensors& in) {
+                        seen.insert(in[0][9].item<float>());
+                        stored.insert(detail::read_file(file));
+                        return in[0].sin();
+                      },
+                      {mapped}};
+  CHECK(check<CountingSpec>(sine).checked == Checked::fully);
+  CHECK(seen.size() > 1);
+  CHECK(stored == std::set{bytes});
+  mapped.zero_();
+  CHECK(detail::read_file(file) == std::string(bytes.size(), '\0'));
 }
 
 TEST_CASE("a report on targets has runs and graphs") {

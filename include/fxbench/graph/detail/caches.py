@@ -53,9 +53,8 @@ def own_caches(owner: str = "") -> Iterator[None]:
     from torch.utils.file_baton import FileBaton
 
     folder = cache_folder()
-    inductor, triton, extensions = (
-        os.path.join(folder, part) for part in ("inductor-cache", "triton-cache", "extension-builds")
-    )
+    parts = "inductor-cache", "triton-cache", "extension-builds"
+    inductor, triton, extensions = (os.path.join(folder, part) for part in parts)
     for part in (inductor, triton, extensions):
         try:
             os.makedirs(part, 0o700, exist_ok=True)  # Compiled code can hold a model's constants.

@@ -72,7 +72,8 @@ class WholeRun:
         if any(map(torch.nn.parameter.is_lazy, instance.tensors().values())):
             # Its weights come with its first call. If that raises, the check's first call will too.
             eager = torch.compiler.set_stance("force_eager")
-            with contextlib.suppress(Exception), torch.no_grad(), eager, own_caches(self.file.title):
+            caches = own_caches(self.file.title)
+            with contextlib.suppress(Exception), torch.no_grad(), eager, caches:
                 make_call(instance.function, instance.calls[0])
         return instance
 

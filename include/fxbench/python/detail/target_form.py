@@ -59,7 +59,8 @@ def why_no_builder(function: ast.FunctionDef) -> str | None:
     ]
     if needed:
         return f"must take no arguments, and it needs {needed[0].arg}"
-    returns = (isinstance(node, ast.Return) and node.value for node in nodes_in_scope(function.body))
+    nodes = nodes_in_scope(function.body)
+    returns = (isinstance(node, ast.Return) and node.value for node in nodes)
     if not any(returns) and not isinstance(function.body[-1], ast.Raise):
         return "must give (callable, args), and it returns nothing"
     return None

@@ -41,7 +41,6 @@ class TurnHooks:
         make_event = event.__new__
         begin_tuning = torch._dynamo.disable(lambda: self.change_to(TUNING_GPU))
 
-        @functools.wraps(make_event)
         def new_event(cls: Any, enable_timing: bool = False, *args: Any, **kwargs: Any) -> Any:
             """Inductor's tuners, Triton's and those of kernel libraries all time with these."""
             if enable_timing and self.activities:
@@ -49,7 +48,7 @@ class TurnHooks:
             return make_event(cls, enable_timing, *args, **kwargs)
 
         torch._dynamo.eval_frame.skip_code(new_event.__code__)
-        event.__new__ = staticmethod(new_event)
+        event.__new__ = staticmethod(functools.wraps(make_event)(new_event))
 
     def change_to(self, activity: int) -> None:
         if self.activities and os.getpid() == self.worker:
@@ -84,9 +83,9 @@ class TurnHooks:
 def finish_gpu_work() -> None:
     with contextlib.suppress(RuntimeError):  # The next call meets the same fault.
         # Without a context there is no work, and asking would make one.
-        has_context = torch.cuda.is_initialized() and torch._C._cuda_hasPrimaryContext(
-            torch.cuda.current_device()
-        )
+        native: Any = torch._C
+        started = torch.cuda.is_initialized()
+        has_context = started and native._cuda_hasPrimaryContext(torch.cuda.current_device())
         if has_context and not torch.cuda.is_current_stream_capturing():
             torch.cuda.synchronize()
 
