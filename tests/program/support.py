@@ -35,6 +35,13 @@ def environment(device="cpu", **more):
     return os.environ | hidden | {"OMP_NUM_THREADS": "1"} | {k: str(v) for k, v in more.items()}
 
 
+def warm_environment(device, **more):
+    """The same, in which a fork stands in for a new Python, unless PyTorch would read `more`."""
+    plain = not any(name.startswith(("PYTHON", "TORCH", "TMP", "FXBENCH_PY")) for name in more)
+    usable = device == "cpu" and plain and "PYTHONPATH" not in os.environ
+    return environment(device, **more, **{"PYTHONPATH": HERE / "warm"} if usable else {})
+
+
 def command(*arguments):
     return [os.environ["FXBENCH"], *map(str, arguments)]
 
@@ -42,7 +49,8 @@ def command(*arguments):
 def fxbench(*arguments, status=0, device="cpu", cwd=None, **more):
     done = subprocess.run(
         command(*arguments),
-        env=environment(device, **more),
+        # A captured script must import PyTorch itself, after the hook.
+        env=(environment if "--" in arguments else warm_environment)(device, **more),
         cwd=cwd,
         capture_output=True,
         text=True,
@@ -120,7 +128,7 @@ def python(*arguments, device="cpu", **more):
     """Runs a fresh interpreter in the script's folder, where neither fxbench nor the model is."""
     return subprocess.run(
         [sys.executable, *map(str, arguments)],
-        env=environment(device, **more),
+        env=warm_environment(device, **more),
         cwd=next(a for a in arguments if isinstance(a, Path)).parent,
         capture_output=True,
         text=True,
