@@ -108,7 +108,7 @@ set(compile_commands "FXBENCH_COMPILE_COMMANDS=${CMAKE_CURRENT_BINARY_DIR}")
 
 set(folders core timer trace report run headers compile_fail consumer docs)
 if(FXBENCH_WITH_TORCH)
-  list(APPEND folders library program release bindings)
+  list(APPEND folders library program bindings)
 endif()
 foreach(folder IN LISTS folders)
   add_subdirectory(${folder})

@@ -24,13 +24,6 @@ ROW = {name: i for i, row in enumerate(ROWS) for name in row} | {None: len(ROWS)
 SCRIPTS = sorted(str(path.relative_to(INCLUDE)) for path in INCLUDE.rglob("*.py"))
 
 
-def forwards(name):
-    """It keeps a released path alive, and holds nothing but includes."""
-    lines = (INCLUDE / name).read_text().splitlines()
-    plain = all(re.match(r"$|//|#pragma once|#include <fxbench/", line) for line in lines)
-    return plain and lines[0].startswith("// Forwards to ")
-
-
 def uses(name):
     """Our files that a header includes, or that embedded Python imports."""
     path = INCLUDE / name
@@ -41,7 +34,7 @@ def uses(name):
     return [str(file.relative_to(INCLUDE)) for file in files]
 
 
-FILES = [name for name in HEADERS + SCRIPTS if not forwards(name)]
+FILES = HEADERS + SCRIPTS
 
 
 @pytest.mark.parametrize("name", FILES)

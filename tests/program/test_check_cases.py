@@ -127,14 +127,21 @@ def test_scripts_judge_as_the_report_does(done, tmp_path):
     ran = python(tmp_path / "run.py", *scripts, *mended)
     assert ran.returncode == 0, ran.stderr
     outputs = json.loads(ran.stdout)
+    compared = 0
     for row, output, after in zip(wrong.values(), outputs, outputs[len(wrong) :], strict=False):
         assert output.splitlines()[-1].startswith("mismatch: "), (row["script"], output)
         # Eager's own way of rounding or drawing may differ more than one wrong backend's limit.
         if CASES[row["graph"].removesuffix("_graph0")].checked == "fully":
             assert after.splitlines()[-1] == "it matches eager", (row["script"], after)
+        figures = dict(re.findall(r" against eager, (\w+): (\S+) ", output))
+        assert bool(figures) == output.endswith(" differs from eager\n"), output
         for key, field in (("rms", "error"), ("max", "max_error"), ("differing", "differing")):
-            if figure := re.search(rf", {key}: (\S+) ", output):
-                assert float(figure[1]) == pytest.approx(row["accuracy"][field], rel=1e-4), output
+            if key in figures:
+                assert float(figures[key]) == pytest.approx(row["accuracy"][field], rel=1e-4), (
+                    output
+                )
+                compared += 1
+    assert compared >= len(wrong) / 2
 
 
 @thorough

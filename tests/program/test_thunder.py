@@ -227,7 +227,7 @@ def test_executors_and_cuda_graphs(tmp_path):
     assert statuses(done, phase="forward") == statuses(done, spec="fusing") == {("ok", "")}
     # Thunder 0.2.6's CUDA graph transform writes a backward trace that reads an undefined name.
     ((status, reason),) = statuses(done, spec="graphs", phase="backward")
-    assert status == "ok" or "cannot access local variable" in reason
+    assert status == "failed" and "cannot access local variable" in reason
     assert done.one(spec="fusing", phase="backward")["notes"] == []
     assert {row["spec"] for row in done.rows("memory")} == {"fusing"}
 

@@ -19,7 +19,6 @@
 #include <fxbench/report/detail/host_speed.hpp>
 #include <fxbench/report/detail/line_changes.hpp>
 #include <fxbench/report/detail/matching.hpp>
-#include <fxbench/report/detail/migration.hpp>
 #include <fxbench/report/detail/overlap.hpp>
 #include <fxbench/report/drift.hpp>
 #include <fxbench/report/findings.hpp>
@@ -96,7 +95,7 @@ inline const ResultRow* find_in(const Section& section, const std::string& spec,
 }
 
 inline bool is_kernel_time(const ResultRow& row) {
-  return row.measurement.ok() && is_kernel_time(row.measurement, row.timer);
+  return row.measurement.ok() && row.measurement.kernel_time.value_or(false);
 }
 
 inline Bound bound_of(const ResultRow& row, const Section& section, const Drift& drift) {
@@ -197,9 +196,7 @@ class SectionChanges {
     return is_fault(after.status) && now_.results.empty();
   }
 
-  /// Reports of release 0.1.0, which list no target, compare as they did then.
   void warn_of_overlap(Changes& changes, const ResultRow& before, const ResultRow& after) const {
-    if (!now_.run) return;
     const double allowance = options_.rtol.value_or(options_.drift.kernels);
     const std::string remark = overlap_remark(
         before, after,

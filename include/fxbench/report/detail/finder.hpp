@@ -141,7 +141,7 @@ class Finder {
       if (!remark.empty()) finding.remarks.push_back(std::move(remark));
     }
     const bool by_host =
-        !section_.whole && own != nullptr && !is_kernel_time(own->measurement, row.timer);
+        !section_.whole && own != nullptr && !own->measurement.kernel_time.value_or(false);
     if (by_host && base <= small_graph && time > base && time - base <= largest_fixed_cost &&
         finding.excuse == Finding::Excuse::none)
       finding.excuse =

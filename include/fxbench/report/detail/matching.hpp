@@ -169,11 +169,8 @@ inline std::vector<std::string> run_differences(const Report& old, const Report&
   for (const auto& [name, report] : {std::pair{"old", &old}, std::pair{"new", &now}}) {
     const std::string subject = std::string("the ") + name + " report";
     if (!report->complete) warnings.push_back(subject + " is not complete");
-    for (const OtherEnvironment& other : report->other_environments) {
-      // A report of release 0.1.0 does not record the environment, and compares as it did then.
-      if (other.environment || !other.resumed)
-        warnings.push_back("in " + subject + ": " + other.note);
-    }
+    for (const OtherEnvironment& other : report->other_environments)
+      warnings.push_back("in " + subject + ": " + other.note);
   }
   return warnings;
 }

@@ -8,7 +8,7 @@
 
 namespace fxbench::detail {
 
-/// A row that does not say, being old or built by hand, is judged by its timer's name and records.
+/// A row that does not say is judged by its timer's name and records.
 inline bool is_kernel_time(const Measurement& measured, std::string_view timer) {
   return measured.kernel_time.value_or(timer.find("span") == std::string_view::npos &&
                                        (measured.busy || !measured.kernels.empty() ||

@@ -4,7 +4,6 @@
 #include <string>
 
 #include <fxbench/core/lazy.hpp>
-#include <fxbench/report/detail/migration.hpp>
 #include <fxbench/report/detail/numbers.hpp>
 #include <fxbench/report/detail/section.hpp>
 
@@ -26,7 +25,7 @@ FXBENCH_LAZY std::string overlap_remark(const ResultRow& baseline, const ResultR
                                         Tolerance tolerance) {
   const Measurement& base = baseline.measurement;
   const Measurement& own = row.measurement;
-  if (!base.ok() || !own.ok() || !base.busy || !own.busy || !is_kernel_time(own, row.timer))
+  if (!base.ok() || !own.ok() || !base.busy || !own.busy || !own.kernel_time.value_or(false))
     return "";
   const auto judged = [&](Seconds from, Seconds to) {
     const double ratio = time_ratio(to, from);

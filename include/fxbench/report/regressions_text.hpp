@@ -1,4 +1,0 @@
-// Forwards to report/render/regressions_text.hpp.
-#pragma once
-
-#include <fxbench/report/render/regressions_text.hpp>

@@ -1,4 +1,0 @@
-// Forwards to report/render/text.hpp.
-#pragma once
-
-#include <fxbench/report/render/text.hpp>

@@ -1,4 +1,0 @@
-// Forwards to program/function.hpp.
-#pragma once
-
-#include <fxbench/program/function.hpp>

@@ -1,4 +1,0 @@
-// Forwards to program/options.hpp.
-#pragma once
-
-#include <fxbench/program/options.hpp>

@@ -1,4 +1,0 @@
-// Forwards to program/program.hpp.
-#pragma once
-
-#include <fxbench/program/program.hpp>
