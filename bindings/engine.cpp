@@ -137,11 +137,10 @@ void add_reports(py::module_& engine) {
 }
 
 void add_live_models(py::module_& engine) {
-  engine.def("live_saver", [] {
-    const Source source = detail::live_save_source();
+  engine.def("live_function", [](const std::string& name) {
     const detail::python::Namespace scope;
-    scope.define(source);
-    return py::reinterpret_borrow<py::function>(scope.eval(source.call).get());
+    scope.define(detail::live_save_source());
+    return py::reinterpret_borrow<py::function>(scope.eval(name).get());
   });
   engine.def("live_file_text", &detail::live_file_text);
 }

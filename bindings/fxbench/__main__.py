@@ -31,5 +31,19 @@ def main_while_input_lasts() -> None:
     main()
 
 
+def try_live_copy() -> None:
+    """It leads a process group, which ends with it, or with its input."""
+    caller = os.dup(0)
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+
+    def watch() -> None:
+        os.read(caller, 1)
+        os.killpg(0, signal.SIGKILL)
+
+    threading.Thread(target=watch, daemon=True).start()
+    _engine.live_function("try_live")(*sys.argv[1:])
+    os.killpg(0, signal.SIGKILL)
+
+
 if __name__ == "__main__":
     main()

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 import os
-import shutil
 from typing import Any
 
 from . import _engine
@@ -30,13 +29,17 @@ def _require(
     options: dict[str, Any] = {"quiet": True, "scripts": "all", **fixed, **given}
     done = report(target, *args, **options)
     subject = name_of(target) if callable(target) else os.fspath(target)
-    outcome, message = _engine.assess(done._saved, os.fsencode(done.folder), subject, tolerance)
-    if outcome == "skipped":
-        raise _engine.Skipped(message)
-    if outcome == "failed" or (outcome == "inconclusive" and not allow_inconclusive):
-        raise AssertionError(f"{message}\n  report: {done.folder / 'report.html'}")
-    if given.get("output") is None:
-        shutil.rmtree(done.folder)
+    try:
+        folder = done.folder
+        outcome, message = _engine.assess(done._saved, os.fsencode(folder), subject, tolerance)
+        if outcome == "skipped":
+            raise _engine.Skipped(message)
+        if outcome == "failed" or (outcome == "inconclusive" and not allow_inconclusive):
+            if done._temporary:
+                done._temporary.keep()
+            raise AssertionError(f"{message}\n  report: {folder / 'report.html'}")
+    finally:
+        del done  # A traceback would hold it, and so its folder.
 
 
 def _labelled(*specs: str | Backend) -> dict[str, Any]:

@@ -2,23 +2,75 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import hashlib
 import inspect
+import json
+import os
 import re
 import shutil
+import signal
+import subprocess
 import sys
 import tempfile
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import torch
+
 from . import _engine
+from ._installed import command_for
 
 Backend = Callable[..., Any]
 Specs = Sequence[str | Backend] | Mapping[str, str | Backend]
 
-_saver = functools.cache(_engine.live_saver)
+_CACHE_VARIABLE = "TORCHINDUCTOR_CACHE_DIR"
+
+
+@functools.cache
+def _saver() -> Callable[..., None]:
+    """It imports Dynamo, which would leave a variable in the session's environment."""
+    was_set = _CACHE_VARIABLE in os.environ
+    try:
+        return _engine.live_function("save_live")
+    finally:
+        if not was_set:
+            os.environ.pop(_CACHE_VARIABLE, None)
+
+
+def session_variables() -> dict[str, str]:
+    return {"OMP_NUM_THREADS": str(torch.get_num_threads())}
+
+
+def _try_copy(stem: str) -> Any:
+    """What the copy reads when it runs in a new process."""
+    answer = Path(stem).parent.with_name("reads.json")
+    answer.unlink(missing_ok=True)
+    with (
+        tempfile.TemporaryFile(dir=answer.parent) as errors,
+        subprocess.Popen(
+            [*command_for("try_live_copy"), stem, answer],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            stderr=errors,
+            env=os.environ | session_variables(),
+            start_new_session=True,
+        ) as process,
+    ):
+        try:
+            status = process.wait()
+        finally:
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
+            process.wait()
+        with contextlib.suppress(FileNotFoundError):
+            return json.loads(answer.read_bytes())
+        errors.seek(0)
+        last = errors.read().decode(errors="replace").strip().rpartition("\n")[2]
+    how = signal.strsignal(-status) if status < 0 else f"status {status}"
+    raise ValueError(f"the callable ends its process in eager mode ({how}). {last}".strip())
 
 
 def name_of(function: object) -> str:
@@ -56,8 +108,6 @@ def _calling_module() -> object:
 def _digest(folder: Path) -> str:
     digest = hashlib.sha256()
     for path in sorted(folder.iterdir()):
-        if path.suffix == ".unproven":  # Two runs on a GPU differ in their last digits.
-            continue
         with path.open("rb") as file:
             while block := file.read(1 << 24):
                 digest.update(block)
@@ -74,11 +124,12 @@ class Copies:
     def _save(self, value: object, names: list[str], is_target: bool) -> Path:
         self.folder.mkdir(parents=True, exist_ok=True)
         stem = "_live" if is_target else "_backends"
-        with tempfile.TemporaryDirectory(dir=self.folder) as scratch:
+        with tempfile.TemporaryDirectory(prefix="live-new-", dir=self.folder) as scratch:
             new = Path(scratch, "new")
-            new.mkdir()
-            _saver()(value, str(new / stem), _calling_module(), is_target)
+            new.mkdir(mode=0o700)
+            _saver()(value, str(new / stem), _calling_module(), _try_copy if is_target else None)
             text = _engine.live_file_text(names, is_target)
+            (new / f"{stem}.py").touch(mode=0o600)
             (new / f"{stem}.py").write_text(text, encoding="utf-8")
             place = self.folder / f"live-{_digest(new)}"
             if not place.exists():
@@ -105,9 +156,8 @@ class Copies:
 
     def remove_unused(self, report_written: bool, arguments: Sequence[str]) -> None:
         """Those of a report that this one has replaced, or else those that were made for it."""
-        pattern = "live-" + "[0-9a-f]" * 12
-        earlier = (
-            path for path in self.folder.glob(pattern) if path.name not in " ".join(arguments)
-        )
+        patterns = "live-" + "[0-9a-f]" * 12, "live-new-" + "?" * 8  # A kill leaves the second.
+        found = (path for pattern in patterns for path in self.folder.glob(pattern))
+        earlier = (path for path in found if path.name not in " ".join(arguments))
         for path in earlier if report_written else self.made:
             shutil.rmtree(path, ignore_errors=True)

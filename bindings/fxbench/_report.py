@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from . import _engine
+from ._folder import TemporaryFolder
 
 _TABLES = (
     *("targets", "runs", "graphs", "results", "comparisons", "memory"),
@@ -21,11 +22,13 @@ _TABLES = (
 class Report:
     """Prints as text, and shows as a page in a notebook.
 
-    The paths of scripts and graphs in its rows are relative to `folder`.
+    The paths of scripts and graphs in its rows are relative to `folder`. If that is a temporary
+    one, it is removed with the last `Report` that has it.
     """
 
     _saved: str = field(repr=False)
     folder: Path = field(compare=False)
+    _temporary: TemporaryFolder | None = field(default=None, compare=False, repr=False)
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Report:
@@ -33,7 +36,8 @@ class Report:
         file = Path(path).absolute()
         file = file / "report.json" if file.is_dir() else file
         file.stat()  # For Python's own exception.
-        return cls(_engine.load_report(os.fsencode(file)), file.parent)
+        saved = _engine.load_report(os.fsencode(file))
+        return cls(saved, file.parent, TemporaryFolder.at(file.parent))
 
     def save(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
         """Writes a file that `load` and `fxbench compare` read. Scripts stay in `folder`."""

@@ -2,19 +2,16 @@
 
 from __future__ import annotations
 
-import contextlib
 import os
 import subprocess
 import sys
-import tempfile
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypedDict
 
-import torch
-
+from ._folder import TemporaryFolder
 from ._installed import command_for
-from ._live import Copies, Specs, live_target
+from ._live import Copies, Specs, live_target, session_variables
 from ._report import Report
 
 if TYPE_CHECKING:
@@ -67,7 +64,9 @@ class Options(TypedDict, total=False):
 class Interrupted(KeyboardInterrupt):
     """Ctrl-C ended a report. `report` has what was finished, if anything was saved."""
 
-    report: Report | None = None
+    def __init__(self, words: str = "", report: Report | None = None) -> None:
+        super().__init__(words)
+        self.report = report
 
 
 def _flag(name: str, value: object) -> list[str]:
@@ -125,6 +124,50 @@ def _last_written(folder: Path) -> tuple[int, int] | None:
     return found.st_ino, found.st_mtime_ns
 
 
+def _report_in(
+    folder: Path,
+    live: dict[str, Any] | None,
+    given: list[Any],
+    specs: Specs | None,
+    flags: list[str],
+    quiet: bool,
+    has_gates: bool,
+) -> Report:
+    before, copies = _last_written(folder), Copies(folder)
+    arguments: list[str] = []
+
+    def written() -> Report | None:
+        return None if _last_written(folder) in (before, None) else Report.load(folder)
+
+    try:
+        if specs is not None:
+            flags += _flag("specs", specs if isinstance(specs, str) else copies.specs(specs))
+        names = [copies.target(live)] if live else list(map(os.fspath, given))
+        arguments = ["report", f"--output={folder}", *flags, "--", *names]
+        status, complaints = _run(arguments, quiet, session_variables() if live else {})
+    except KeyboardInterrupt:
+        if not (kept := written()):
+            raise Interrupted("nothing was measured") from None
+        place = "this exception's report" if kept._temporary else folder
+        raise Interrupted(f"what was finished is in {place}", kept) from None
+    finally:
+        copies.remove_unused(_last_written(folder) not in (before, None), arguments)
+    if status == 0:
+        return Report.load(folder)
+    if (done := written()) and done.complete:
+        # One target of several that fails is bad input to the command, whatever the gates say.
+        lost = status == _BAD_INPUT and any(t["status"] == "failed" for t in done.rows("targets"))
+        if status == _GATE_FAILED or (lost and has_gates):
+            if done._temporary:
+                done._temporary.keep()
+            raise AssertionError(f"{complaints}\n\n{done}\nSee {folder}.")
+        if lost:
+            return done
+    if status == _BAD_INPUT:
+        raise ValueError(complaints)
+    raise RuntimeError(f"fxbench ended with the status {status}. {complaints}".strip())
+
+
 def report(
     target: Target,
     /,
@@ -140,11 +183,11 @@ def report(
 
     `report(model, x)` takes any callable with its arguments. `kwargs` has those by keyword, or
     `calls` those of several calls. `rivals` are other implementations, by name. All are copied to
-    other processes. Here the callable only runs twice in eager mode, and what it changes is undone.
-    `report("model.py:build", ...)` takes the targets of `fxbench report`, and runs nothing here.
+    other processes, and none is called here.
+    `report("model.py:build", ...)` takes the targets of `fxbench report`.
 
     The options are the command's, and a spec may be a Dynamo backend. `output` is the folder for
-    the page and the scripts, by default a new temporary one.
+    the page and the scripts, by default a temporary one that goes when the `Report` does.
 
     Raises `ValueError` or `TypeError` for bad input, `AssertionError` if a gate of `fail_on` fails,
     and `Interrupted`, which is a `KeyboardInterrupt`, for Ctrl-C.
@@ -159,40 +202,11 @@ def report(
         )
     specs = options.pop("specs", None)
     flags = [flag for name, value in options.items() for flag in _flag(name, value)]
-    folder = Path(tempfile.mkdtemp(prefix="fxbench-report-") if output is None else output)
-    before, copies = _last_written(folder), Copies(folder)
-    arguments: list[str] = []
-
-    def written() -> Report | None:
-        return None if _last_written(folder) in (before, None) else Report.load(folder)
-
+    temporary = TemporaryFolder() if output is None else None
+    folder = temporary.path if temporary else Path(output or "")
     try:
-        if specs is not None:
-            flags += _flag("specs", specs if isinstance(specs, str) else copies.specs(specs))
-        names = [copies.target(live)] if live else list(map(os.fspath, given))
-        variables = {"OMP_NUM_THREADS": str(torch.get_num_threads())} if live else {}
-        arguments = ["report", f"--output={folder}", *flags, "--", *names]
-        status, complaints = _run(arguments, quiet, variables)
-    except KeyboardInterrupt:
-        kept = written()
-        words = f"what was finished is in {folder}" if kept else "nothing was measured"
-        interrupted = Interrupted(words)
-        interrupted.report = kept
-        raise interrupted from None
-    finally:
-        copies.remove_unused(_last_written(folder) not in (before, None), arguments)
-        if output is None:
-            with contextlib.suppress(OSError):
-                folder.rmdir()  # Only if it is empty.
-    if status == 0:
-        return Report.load(folder)
-    if (done := written()) and done.complete:
-        # One target of several that fails is bad input to the command, whatever the gates say.
-        lost = status == _BAD_INPUT and any(t["status"] == "failed" for t in done.rows("targets"))
-        if status == _GATE_FAILED or (lost and options.get("fail_on")):
-            raise AssertionError(f"{complaints}\n\n{done}\nSee {folder}.")
-        if lost:
-            return done
-    if status == _BAD_INPUT:
-        raise ValueError(complaints)
-    raise RuntimeError(f"fxbench ended with the status {status}. {complaints}".strip())
+        return _report_in(folder, live, given, specs, flags, quiet, bool(options.get("fail_on")))
+    except BaseException as error:
+        if temporary and not getattr(error, "report", None):
+            temporary.remove()  # Now, since a traceback may be kept for long.
+        raise

@@ -1,5 +1,6 @@
 import importlib
 import os
+import tempfile
 
 import pytest
 
@@ -10,3 +11,10 @@ def fxbench():
         pytest.skip("needs FXBENCH_TEST_THOROUGH, since the wheel takes minutes to build")
     pytest.importorskip("scikit_build_core")
     return importlib.import_module("fxbench")
+
+
+@pytest.fixture
+def temporary(tmp_path, monkeypatch):
+    """This process's folder for temporary files."""
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    return tmp_path

@@ -27,6 +27,7 @@ def aborts(_graph, _inputs):
 def hang():
     Path(os.environ["HANGING"]).write_text(str(os.getpid()))
     time.sleep(600)
+    return build()
 
 
 def hangs_in_cosine(graph, _inputs):

@@ -4,6 +4,7 @@ import copy
 import dataclasses
 import enum
 import functools
+import os
 import random
 import re
 import runpy
@@ -167,40 +168,16 @@ def test_a_copy_gives_what_the_untouched_original_does(fxbench, tmp_path, make):
         torch.set_default_dtype(torch.float32)
 
 
-LIBRARY = """import torch
-FAST, WEIGHT, SCALE = False, torch.ones(2), 1
-def f(x):
-    return WEIGHT.mul_(2) * SCALE * (x.cos() if FAST else x.sin())
-"""
-
-
-@pytest.mark.parametrize(
-    ("change", "words"),
-    [
-        ({"FAST": True}, "only in the session: 1 cos in float32; only here: 1 sin"),
-        ({"WEIGHT": torch.full((2,), 3.0)}, r"other tensors in its modules \(float32\[2\] of norm"),
-        ({"SCALE": 5}, "gives other results"),
-    ],
-)
-def test_a_change_that_does_not_go_along_is_refused(fxbench, tmp_path, monkeypatch, change, words):
-    (tmp_path / "library.py").write_text(LIBRARY)
-    monkeypatch.syspath_prepend(tmp_path)
-    monkeypatch.delitem(sys.modules, "library", raising=False)
-    import library
-
-    vars(library).update(change)
-    weight = library.WEIGHT.clone()
-    with pytest.raises(ValueError, match=words):
-        fxbench.report(library.f, torch.ones(2), output=tmp_path / "out", **QUICK)
-    assert list((tmp_path / "out").iterdir()) == [] and torch.equal(library.WEIGHT, weight)
-
-
-def test_bad_input_is_named_before_any_process_starts(fxbench, tmp_path):
+def test_bad_input_is_named_and_leaves_nothing(fxbench, tmp_path):
     lock = threading.Lock()
     with pytest.raises(TypeError, match=r"cannot be copied.*_thread\.lock"):
         fxbench.report(lambda: lock, output=tmp_path)
     with pytest.raises(ValueError, match=r"fails in eager mode: RuntimeError.*test_live\.py"):
         fxbench.report(lambda x: x @ x, torch.ones(2, 3), output=tmp_path)
+    with pytest.raises(ValueError, match=r"ends its process in eager mode \(Aborted"):
+        fxbench.report(os.abort, output=tmp_path)
+    with pytest.raises(ValueError, match="is active here"), torch.overrides.BaseTorchFunctionMode():
+        fxbench.report(abs, 1, output=tmp_path)
     with pytest.raises(TypeError, match="or calls, and not both"):
         fxbench.report(abs, 1, calls=[(1,)], output=tmp_path)
     with pytest.raises(TypeError, match="a spec is a name or a Dynamo backend"):

@@ -1,6 +1,7 @@
 """fxbench.report, and the Report that it gives."""
 
 import copy
+import gc
 import html
 import os
 import pickle
@@ -8,7 +9,6 @@ import re
 import signal
 import subprocess
 import sys
-import tempfile
 import threading
 from pathlib import Path
 
@@ -76,8 +76,43 @@ def test_a_gate_is_an_assertion(fxbench, tmp_path, capsys, others):
     assert fxbench.Report.load(tmp_path).rows("runs") == [] and capsys.readouterr().err == ""
 
 
-def test_bad_input_raises_and_leaves_no_folder(fxbench, done, tmp_path, monkeypatch):
-    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+def test_a_default_folder_goes_with_the_last_report_that_has_it(fxbench, temporary):
+    options = {"specs": ["eager"], "whole": False, "quiet": True, **QUICK}
+    first = fxbench.report(f"{MODEL}:build", **options)
+    folder, pickled = first.folder, pickle.loads(pickle.dumps(first))
+    assert list(temporary.glob("fxbench-report-*")) == [folder]
+    if not (child := os.fork()):
+        del first
+        os._exit(0)
+    os.waitpid(child, 0)
+    holders = [fxbench.report(f"{MODEL}:build", output=folder, resume=True, **options)]
+    holders.append(copy.deepcopy(first))
+    del first
+    while holders:
+        assert (folder / "report.html").exists()
+        holders.pop()
+    assert not folder.exists() and "Results" in str(pickled)
+
+
+def test_a_default_folder_stays_only_for_an_assertion_that_failed(fxbench, temporary):
+    target, (_, wrong) = f"{MODEL}:build", specs("wrong")
+    fxbench.assert_matches_eager(target, spec="compile:backend=eager")
+    with pytest.raises(fxbench.Skipped) as skipped:
+        fxbench.assert_matches_eager(target, spec="cudagraph")
+    assert skipped.traceback and not list(temporary.glob("fxbench-report-*"))
+    with pytest.raises(AssertionError) as caught:
+        fxbench.assert_matches_eager(target, spec=wrong)
+    named = [re.search("report: (.*)", str(caught.value))[1]]
+    with pytest.raises(AssertionError) as caught:
+        fxbench.report(target, specs=[wrong], fail_on=["mismatch"], whole=False, **QUICK)
+    named.append(re.search(r"See (.*)\.$", str(caught.value))[1])
+    del caught
+    gc.collect()
+    fxbench._folder.TemporaryFolder()
+    assert all(map(os.path.exists, named))
+
+
+def test_bad_input_raises_and_leaves_no_folder(fxbench, done, temporary):
     with pytest.raises(ValueError, match="there is no file --gone"):
         fxbench.report("--gone.py:build")
     with pytest.raises(ValueError, match="overwrite"):  # The earlier report is no answer.
@@ -90,7 +125,7 @@ def test_bad_input_raises_and_leaves_no_folder(fxbench, done, tmp_path, monkeypa
         fxbench.report(f"{MODEL}:build", fail_on=[], device="")
     with pytest.raises(TypeError, match="a callable with its arguments, or only names"):
         fxbench.report(f"{MODEL}:build", 1)
-    assert list(tmp_path.iterdir()) == []
+    assert list(temporary.iterdir()) == []
 
 
 def interrupted(fxbench, when, *targets, **options):
@@ -121,6 +156,44 @@ def test_ctrl_c_keeps_what_was_finished(fxbench, tmp_path, monkeypatch):
     hanging.unlink()
     options["overwrite"] = True
     assert interrupted(fxbench, hanging.exists, f"{MODEL}:hang", **options) is None
+
+
+def test_ctrl_c_leaves_a_default_folder_only_to_its_report(fxbench, temporary, monkeypatch):
+    hanging = temporary / "hanging"
+    monkeypatch.setenv("HANGING", str(hanging))
+    options = {"specs": specs("hangs_in_cosine"), "jobs": 1}
+    kept = interrupted(fxbench, hanging.exists, f"{MODEL}:build", f"{MODEL}:cosine", **options)
+    gc.collect()
+    assert (kept.folder / "report.json").exists()
+    del kept
+    hanging.unlink()
+
+    def hang():
+        Path(os.environ["HANGING"]).write_text(str(os.getpid()))
+        threading.Event().wait()
+
+    assert interrupted(fxbench, lambda: hanging.exists() and hanging.read_text(), hang) is None
+    assert not list(temporary.glob("fxbench-report-*"))
+    assert not Path(f"/proc/{hanging.read_text()}/cwd").exists()
+
+
+def test_the_folder_of_a_killed_session_goes_at_the_next_report(fxbench, temporary):
+    hanging = temporary / "hanging"
+    hang = f"lambda: (open({str(hanging)!r}, 'w').write(str(os.getpid())), time.sleep(600))"
+    code = f"import fxbench, os, time; fxbench.report({hang})"
+    environment = os.environ | {"TMPDIR": str(temporary)}
+
+    def folders_after_a_report():
+        with pytest.raises(ValueError, match="there is no file"):
+            fxbench.report("gone.py:build")
+        return len(list(temporary.glob("fxbench-report-*")))
+
+    with subprocess.Popen([sys.executable, "-c", code], env=environment) as session:
+        wait_until(lambda: hanging.exists() and hanging.read_text())
+        while_it_lives = folders_after_a_report()
+        session.kill()
+    wait_until(lambda: not Path(f"/proc/{hanging.read_text()}/cwd").exists())
+    assert (while_it_lives, folders_after_a_report()) == (1, 0)
 
 
 def test_a_killed_session_leaves_no_worker(fxbench, tmp_path):

@@ -2,7 +2,6 @@ R"""(Loads what was copied from a live session. Each load gives objects and glob
 
 import importlib
 import io
-import json
 import linecache
 import os
 import pickle
@@ -14,10 +13,9 @@ from typing import Any
 import torch
 
 from ...graph.detail.settings import CONFIG_MODULES
-from ...graph.detail.state import each_call_in, import_file
+from ...graph.detail.state import import_file
 from ...graph.detail.switches import set_switches, settle_attention_order
 from ...graph.detail.unpickle import rebuilders
-from .live_conduct import conduct_of, other_conduct
 
 
 def live_scope(package: str | None) -> dict[str, Any]:
@@ -63,76 +61,80 @@ def live_rebuilders() -> dict[str, Any]:
     return rebuilders() | {function.__name__: function for function in functions}
 
 
-def load_live(stem: str) -> tuple[dict[str, Any], Any]:
-    """The facts of the session, and the value. It puts the session's patches in place."""
-    with open(stem + ".pickle", "rb") as file:
-        facts, body = pickle.load(file)
-    sys.path[:0] = [folder for folder in facts["path"] if folder not in sys.path]
-    for name, lines in facts["lines"].items():
-        linecache.cache.setdefault(name, (sum(map(len, lines)), None, lines, name))
-    memories = torch.load(stem + ".pt", weights_only=True)
+def bytes_in(memory: Any) -> torch.Tensor:
+    return torch.empty(0, dtype=torch.uint8, device=memory.device).set_(memory)
 
-    class Reader(pickle.Unpickler):
-        def persistent_load(self, key: Any) -> Any:
-            if isinstance(key, tuple):
-                return memories[key[0]].untyped_storage()
-            return facts["sources"][key] if isinstance(key, int) else live_rebuilders()[key]
 
-    reader = Reader(io.BytesIO(body))
-    value, patches, _registered = reader.load(), reader.load(), reader.load()
-    facts["memories"] = {memory.untyped_storage()._cdata for memory in memories}
-    patched = vars(sys).setdefault("patched_for", set())
-    if stem not in patched:  # A second time would make Dynamo compile again.
-        patched.add(stem)
+def joined_memory(layout: dict[str, Any], pieces: list[Any]) -> Any:
+    """A storage from the pieces of it that were saved. It is zero between them."""
+    if layout["places"] is None:
+        return pieces[0].untyped_storage()
+    memory = torch.zeros(layout["size"], dtype=torch.uint8, device=layout["device"])
+    for (start, sizes, strides), piece in zip(layout["places"], pieces, strict=True):
+        memory.as_strided(sizes, strides, start - layout["start"]).copy_(piece)
+    return memory.untyped_storage()
+
+
+def register_lines(name: str, kept: dict[int, str], headers: dict[int, str]) -> None:
+    """For tracebacks and `inspect`, unless the file still has them. Another copy may have more."""
+    lines = dict(enumerate(linecache.getlines(name), 1))
+    if all(lines.get(number) == line for number, line in kept.items()):
+        return
+    earlier = {} if os.path.isfile(name) else {n: line for n, line in lines.items() if line.strip()}
+    lines = headers | earlier | kept
+    text = [lines.get(number, "\n") for number in range(1, max(lines) + 1)]
+    linecache.cache[name] = sum(map(len, text)), None, text, name
+
+
+class LiveCopy:
+    """Loading one puts the session's changes to modules in place."""
+
+    def __init__(self, stem: str) -> None:
+        with open(stem + ".pickle", "rb") as file:
+            facts, body = pickle.load(file)
+        sys.path[:0] = [folder for folder in facts["path"] if folder not in sys.path]
+        for name, excerpt in facts["lines"].items():
+            register_lines(name, *excerpt)
+        pieces = torch.load(stem + ".pt", weights_only=True)
+        memories = list(map(joined_memory, facts["layouts"], pieces))
+
+        class Reader(pickle.Unpickler):
+            def persistent_load(self, key: Any) -> Any:
+                if not isinstance(key, tuple):
+                    return facts["sources"][key] if isinstance(key, int) else live_rebuilders()[key]
+                if len(key) == 1:
+                    return memories[key[0]]
+                number, offset, itemsize = key
+                return max(0, offset - facts["layouts"][number]["start"] // itemsize)
+
+        reader = Reader(io.BytesIO(body))
+        self.facts, self.memories = facts, memories
+        self.value, patches, _registered = reader.load(), reader.load(), reader.load()
+        self.objects: dict[int, Any] = reader.memo.copy()
+        handles = torch.utils.hooks.RemovableHandle  # A new hook must not replace a copied one.
+        handles.next_id = max(handles.next_id, 1 << 30)
+        patched = vars(sys).setdefault("patched_for", set())
         for owner, name, patch in patches:
-            setattr(owner, name, patch)
-    return facts, value
+            if not isinstance(owner, type | types.ModuleType):
+                object.__setattr__(owner, name, patch)
+            elif stem not in patched:  # A second time would make Dynamo compile again.
+                setattr(owner, name, patch)
+        patched.add(stem)
 
-
-def adopt_session(facts: dict[str, Any], configs: dict[tuple[str, str], Any]) -> None:
-    if facts["gpu"] is not None:
-        torch.cuda.set_device(facts["gpu"])
-    if facts["device"].type != "cpu":
-        torch.set_default_device(facts["device"])
-    if "attention_order" in facts["switches"]:
-        settle_attention_order()
-    set_switches(facts["switches"])
-    torch.set_grad_enabled(facts["grad"])
-    for (group, name), value in configs.items():
-        setattr(importlib.import_module(CONFIG_MODULES[group]), name, value)
-
-
-def new_live_target(stem: str) -> tuple[dict[str, Any], set[int]]:
-    """With the storages that were loaded for it."""
-    facts, (target, configs) = load_live(stem)
-    adopt_session(facts, configs)
-    return dict(target, _autocast=facts["autocast"]), facts["memories"]
-
-
-def require_same_conduct(stem: str, expected: list[dict[str, Any]]) -> None:
-    """`expected` is of the session's two runs. By the second, both have filled their caches."""
-    for session in expected:
-        target, saved = new_live_target(stem)
-        run = each_call_in(conduct_of, target["_autocast"], None)
-        if not (other := other_conduct(session, run(target, saved))):
-            return
-        if not other_conduct(expected[-1], run(target, saved)):  # The copy has caches of its own.
-            return
-        del target
-    raise RuntimeError(
-        f"in a new process it {other}. It depends on something that cannot be copied, such as a"
-        " change to an imported module. Pass the model itself, or build it in a function of a file"
-        ' and name that, as in "model.py:build"'
-    )
-
-
-def build_live(stem: str) -> dict[str, Any]:
-    """The first build must behave as the session's program did."""
-    if os.path.exists(stem + ".unproven"):
-        with open(stem + ".unproven", encoding="utf-8") as file:
-            require_same_conduct(stem, json.load(file))
-        os.remove(stem + ".unproven")
-    return new_live_target(stem)[0]
+    def adopted_target(self) -> dict[str, Any]:
+        """Puts the session's settings in force too."""
+        facts, (target, configs) = self.facts, self.value
+        if facts["gpu"] is not None:
+            torch.cuda.set_device(facts["gpu"])
+        if facts["device"].type != "cpu":
+            torch.set_default_device(facts["device"])
+        if "attention_order" in facts["switches"]:
+            settle_attention_order()
+        set_switches(facts["switches"])
+        torch.set_grad_enabled(facts["grad"])
+        for (group, name), value in configs.items():
+            setattr(importlib.import_module(CONFIG_MODULES[group]), name, value)
+        return dict(target, _autocast=facts["autocast"])
 
 
 """)"""

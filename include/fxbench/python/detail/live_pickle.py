@@ -1,6 +1,7 @@
 R"""(Pickles what a live session holds: its code, its tensors, and its changes to modules."""
 
 import copyreg
+import dataclasses
 import functools
 import inspect
 import linecache
@@ -18,6 +19,7 @@ from ...graph.detail.unpickle import empty_function, fill_function
 from .describe_basics import Unsupported, is_installed
 from .live_load import bound_method, compiled_again, fill_tensor, imported_again, live_rebuilders
 from .live_load import live_scope, typed_storage
+from .live_trim import UsedMemory
 from .pickle_code import CodePickler, is_program
 from .targets import backend_wrapper, compiled_with
 
@@ -38,19 +40,36 @@ def reduce_compiled(obj: Any) -> Any:
     return compiled_again, (inner, arguments)
 
 
-def reduce_tensor(tensor: Any) -> Any:
-    """PyTorch's own way leaves out its gradient and its hooks."""
-    if type(tensor).__name__ == "DTensor":
-        raise Unsupported("it is sharded; record its script with fxbench capture")
-    if torch.nn.parameter.is_lazy(tensor):
-        raise Unsupported("it has a lazy module that has no weights yet; call it once first")
-    if not tensor.is_leaf:
-        return NotImplemented
-    tables = tensor._backward_hooks, tensor._post_accumulate_grad_hooks
-    hooks, later = (list((table or {}).values()) for table in tables)
-    if tensor.grad is None and not hooks and not later:
-        return NotImplemented
-    return *tensor.__reduce_ex__(4), (tensor.grad, hooks, later), None, None, fill_tensor
+def reduce_optimizer(optimizer: Any) -> Any:
+    """Its own way leaves out its hooks, and what a subclass adds."""
+    state = dict(vars(optimizer))
+    if hasattr(state.get("step"), "_wrapped_by_lr_sched"):  # It holds a weak reference.
+        del state["step"]
+    return vars(copyreg)["__newobj__"], (type(optimizer),), state
+
+
+def homes_of_marker(marker: object) -> Iterator[tuple[Any, str]]:
+    """A module's `object()` is compared by `is`, so a copy would not do."""
+    for name, module in sorted(sys.modules.copy().items()):
+        if type(module) is types.ModuleType and not is_program(module):
+            for key, value in list(vars(module).items()):
+                if value is marker and name == module.__name__:
+                    yield module, key
+
+
+def global_hooks() -> Iterator[tuple[Any, str, Any]]:
+    """Those for all modules, and for all optimizers."""
+    for home in map(sys.modules.get, ("torch.nn.modules.module", "torch.optim.optimizer")):
+        for name, value in vars(home).items():
+            if name.startswith("_global_") and value not in (None, {}):
+                yield home, name, value
+
+
+@dataclasses.dataclass
+class SavedKey:
+    """Stays out of the pickle: `(number,)` for a storage, and more for an offset in it."""
+
+    key: tuple[int, ...]
 
 
 class Deferred:
@@ -70,27 +89,63 @@ class LivePickler(CodePickler):
         super().__init__(file)
         self.caller = caller
         self.rebuilders = list(live_rebuilders().values())
-        self.memories: dict[int, Any] = {}
-        self.lines: dict[str, list[str]] = {}
+        self.memories: dict[int, UsedMemory] = {}
+        self.first_lines: dict[str, set[int]] = {}  # Of the copied code, by its file.
         self.copied: list[Any] = []  # Functions and classes.
         self.class_names: list[str] = []
-        self.own_globals: dict[int, dict[str, Any]] = {}
         # The modules of what goes by name.
         self.homes: dict[Any, None] = dict.fromkeys([torch, torch.nn.functional])
 
     def is_copied(self, module: Any) -> bool:
         return is_program(module) or (module is self.caller and not is_installed(module))
 
+    def used(self, memory: Any) -> UsedMemory:
+        return self.memories.setdefault(memory._cdata, UsedMemory(len(self.memories), memory))
+
     def persistent_id(self, obj: Any) -> Any:
         if type(obj) is torch.UntypedStorage:
-            return (self.memories.setdefault(obj._cdata, (len(self.memories), obj))[0],)
-        return super().persistent_id(obj)
+            self.used(obj).is_whole = True
+            return (self.used(obj).number,)
+        return obj.key if type(obj) is SavedKey else super().persistent_id(obj)
+
+    def with_own_elements(self, tensor: Any, rebuild: Any, args: Any) -> tuple[Any, Any]:
+        """PyTorch's own way to rebuild it, with a storage that need hold no more than it sees."""
+        if rebuild is torch._tensor._rebuild_from_type_v2:
+            inner, inner_args = self.with_own_elements(tensor, args[0], args[2])
+            return rebuild, (inner, args[1], inner_args, *args[3:])
+        views = ("_rebuild_tensor_v2", "_rebuild_tensor_v3", "_rebuild_qtensor")
+        is_packed = tensor.dtype in (torch.quint4x2, torch.quint2x4)
+        if getattr(rebuild, "__name__", "") not in views or is_packed:
+            return rebuild, args
+        storage, offset, sizes, strides, *rest = args
+        is_typed = type(storage) is torch.TypedStorage
+        used = self.used(storage._untyped_storage if is_typed else storage)
+        used.add_view(offset, sizes, strides, itemsize := tensor.element_size())
+        saved: Any = SavedKey((used.number,))
+        saved = Deferred(typed_storage, saved, storage.dtype) if is_typed else saved
+        return rebuild, (saved, SavedKey((used.number, offset, itemsize)), sizes, strides, *rest)
+
+    def reduce_tensor(self, tensor: Any) -> Any:
+        """PyTorch's own way leaves out its gradient and its hooks."""
+        if type(tensor).__name__ == "DTensor":
+            raise Unsupported("it is sharded; record its script with fxbench capture")
+        if torch.nn.parameter.is_lazy(tensor):
+            raise Unsupported("it has a lazy module that has no weights yet; call it once first")
+        rebuild, args, *state = tensor.__reduce_ex__(4)
+        reduced = self.with_own_elements(tensor, rebuild, args)
+        tables = tensor._backward_hooks, tensor._post_accumulate_grad_hooks
+        hooks, later = (list((table or {}).values()) for table in tables)
+        if not tensor.is_leaf or (tensor.grad is None and not hooks and not later):
+            return *reduced, *state
+        if state:
+            raise Unsupported(f"a {type(tensor).__name__} has a gradient or a hook")
+        return *reduced, (tensor.grad, hooks, later), None, None, fill_tensor
 
     def reducer_override(self, obj: Any) -> Any:
         if type(obj) is torch.TypedStorage:
             return typed_storage, (obj._untyped_storage, obj.dtype)
         if isinstance(obj, types.CodeType):
-            self.lines[obj.co_filename] = linecache.getlines(obj.co_filename)
+            self.first_lines.setdefault(obj.co_filename, set()).add(obj.co_firstlineno)
             return marshal.loads, (marshal.dumps(obj, 2),)  # Later versions vary between calls.
         if isinstance(obj, types.MethodType):  # Its name may lead to another function.
             return bound_method, (obj.__func__, obj.__self__)
@@ -101,20 +156,30 @@ class LivePickler(CodePickler):
         if isinstance(obj, types.ModuleType) and not is_program(obj):
             self.homes[obj] = None
             return imported_again, (obj.__name__, "" if is_installed(obj) else obj.__file__)
+        if type(obj) is object:
+            homes = (pair for pair in homes_of_marker(obj) if not self.is_copied(pair[0]))
+            return next(((getattr, pair) for pair in homes), NotImplemented)
+        if getattr(type(obj), "__getstate__", None) is torch.optim.Optimizer.__getstate__:
+            return reduce_optimizer(obj)
         if compiled := reduce_compiled(obj):
             return compiled
         if isinstance(obj, torch.nn.Module) and (
             obj._compiled_call_impl or torch.nn.utils.parametrize.is_parametrized(obj)
         ):  # Their own way drops the first, and refuses the second.
             return vars(copyreg)["__newobj__"], (type(obj),), vars(obj)
-        return reduce_tensor(obj) if torch.is_tensor(obj) else super().reducer_override(obj)
+        return self.reduce_tensor(obj) if torch.is_tensor(obj) else super().reducer_override(obj)
 
     def reduce_definition(self, obj: Any) -> Any:
         for each in getattr(obj, "__mro__", [obj]):
             if not self.is_copied(home := sys.modules.get(each.__module__)):
                 self.homes[home] = None
         self.class_names += [str(obj)] if isinstance(obj, type) else []
-        reduced = super().reduce_definition(obj)
+        scope = obj.__globals__ if inspect.isfunction(obj) else {}
+        home = sys.modules.get(scope.get("__name__", ""))
+        if home and self.is_copied(home):  # It may have taken the name and place of another.
+            reduced = self.reduce_function(obj)
+        else:
+            reduced = super().reduce_definition(obj)
         if reduced is not NotImplemented and reduced[0] is functools.lru_cache:
             decorator = Deferred(functools.lru_cache, *obj.cache_parameters().values())
             return operator.methodcaller("__call__", obj.__wrapped__), (decorator,)
@@ -133,7 +198,6 @@ class LivePickler(CodePickler):
         return super().saved_code(function, flags) if is_kernel else function.__code__
 
     def saved_scope(self, own: dict[str, Any]) -> Any:
-        self.own_globals[id(own)] = own
         return Deferred(live_scope, own.get("__package__"))
 
     def reduce_function(self, function: types.FunctionType) -> Any:
@@ -165,6 +229,7 @@ class LivePickler(CodePickler):
 
     def patches(self) -> Iterator[tuple[Any, str, Any]]:
         """What has been put into the modules that the saved value uses, and into their classes."""
+        yield from global_hooks()
         for home in list(self.homes):
             if home.__name__.partition(".")[0] in sys.stdlib_module_names:
                 continue  # Shells and debuggers patch these for themselves.
