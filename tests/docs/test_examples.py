@@ -31,16 +31,23 @@ def examples():
 
 def test_the_examples_compile():
     includes, bodies = [], []
-    for i, (page, code) in enumerate(examples()):
-        includes += re.findall(r"^#include .*", code, re.M)
-        code = re.sub(r"^#include .*", "", code, flags=re.M)
+    for i, (page, block) in enumerate(examples()):
+        includes += re.findall(r"^#include .*", block, re.M)
+        code = re.sub(r"^#include .*", "", block, flags=re.M)
         code = code if re.search(DECLARATIONS, code, re.M) else f"void run() {{\n{code}}}"
         bodies.append(f'#line 1 "{page}"\nnamespace example{i} {{\n{code}}}')
     assert len(bodies) > 10
     words = Path(os.environ["FXBENCH_COMPILE_COMMANDS"], "compile-fxbench.txt")
     if not words.exists():
         pytest.skip("this build has no LibTorch")
-    command = [*filter(None, words.read_text().splitlines()), "-w"]
+    command = [
+        *filter(None, words.read_text().splitlines()),
+        "-w",
+        "-fsyntax-only",
+        "-x",
+        "c++",
+        "-",
+    ]
     text = "\n".join([*includes, CONTEXT, *bodies])
     done = subprocess.run(command, input=text, text=True, capture_output=True)
     assert done.returncode == 0, done.stderr
@@ -53,7 +60,8 @@ def test_the_flags_in_tables_are_offered():
         [os.environ["FXBENCH_TRACE"]]
     ]
     helps = " ".join(subprocess.check_output([*words, "--help"], text=True) for words in programs)
-    cells = re.findall(r"^\| (`-[^|]*)", "".join(page.read_text() for page in PAGES), re.M)
+    own = [page for page in PAGES if page.name != "migrating.md"]  # It lists other tools' flags.
+    cells = re.findall(r"^\| (`-[^|]*)", "".join(page.read_text() for page in own), re.M)
     shown = set(re.findall(r"--[a-z][-\w]*", " ".join(cells)))
     assert len(shown) > 30
     assert shown - set(re.findall(r"--[-\w]+", helps)) == set()

@@ -74,7 +74,7 @@ def only_eager():
 
 
 def crashes():
-    os.abort()
+    return os.abort()
 
 
 def wrong_shape():

@@ -63,9 +63,8 @@ def test_the_allowance_depends_on_what_sets_the_time(compare):
         ("cupti-span", {"busy_s": 1}, "launches"),
     ],
 )
-@pytest.mark.parametrize("keys", [{}, {"awaits_shards": False}], ids=["released", "present"])
-def test_a_timers_name_counts_only_where_a_row_does_not_say(compare, timer, says, bound, keys):
-    content = report(result(1, timer=timer, **says), device="cuda:0", **keys)
+def test_the_timers_name_counts_only_in_a_file_whose_rows_do_not_say(compare, timer, says, bound):
+    content = report(result(1, timer=timer, **says), device="cuda:0")
     assert compare(content, content)["rows"][0]["bound"] == bound
 
 

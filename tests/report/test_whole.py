@@ -179,8 +179,8 @@ def test_a_report_without_runs_is_compared_by_its_graphs(changes):
 
 
 def test_overlap_and_other_gradients_are_warned_of(changes):
-    old = with_runs(whole(1, timer="cupti", busy_s=1))
-    new = with_runs(whole(1.15, timer="cupti", busy_s=0.8))
+    old = with_runs(whole(1, timer="cupti", busy_s=1, kernel_time=True))
+    new = with_runs(whole(1.15, timer="cupti", busy_s=0.8, kernel_time=True))
     new["settings"]["grad"] = "off"
     gradients, overlap = changes(old, new)["warnings"]
     assert "gradients (automatic against off)" in gradients and "kernels overlap" in overlap

@@ -11,6 +11,7 @@ import gc
 import hashlib
 import json
 import os
+import resource
 import runpy
 import select
 import signal
@@ -20,6 +21,7 @@ import tempfile
 import traceback
 
 IDLE_SECONDS = 60
+LIMITS = resource.RLIMIT_RSS, resource.RLIMIT_FSIZE, resource.RLIMIT_AS
 HERE = os.path.dirname(__file__)
 
 
@@ -60,6 +62,10 @@ def attend(connection):
             os.dup2(one, number)
             os.close(one)
         os.chdir(request["folder"])
+        os.umask(request["mask"])
+        os.sched_setaffinity(0, request["cores"])
+        for limit, values in zip(LIMITS, request["limits"], strict=True):
+            resource.setrlimit(limit, values)
         os.environ.clear()
         os.environ.update(request["variables"])
         return request
@@ -114,6 +120,8 @@ def hand_over(role, descriptors):
         connection.connect(address)
     fcntl.flock(lock, fcntl.LOCK_UN)
     request = {"folder": os.getcwd(), "variables": dict(os.environ), "words": sys.argv}
+    request |= {"mask": os.umask(0), "cores": list(os.sched_getaffinity(0))}
+    request["limits"] = list(map(resource.getrlimit, LIMITS))
     socket.send_fds(connection, [b"."], list(range(descriptors)))
     connection.sendall(json.dumps(request).encode() + b"\n")
     status = int(connection.recv(16))

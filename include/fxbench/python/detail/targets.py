@@ -294,6 +294,8 @@ class TargetFile:
         if self.module is not None:
             if function and not callable(getattr(self.module, function, None)):
                 raise BadInput(f"{self.module.__file__} has no function {function}")
+            if hasattr(self.module, "LiveCopy"):  # Its file has another name in each report.
+                self.title = f"live {home}"
             self.outline = outline_of(self.module)
             self.imports_again = not defines_operators(self.module)
         if self.kernel_bench:
