@@ -101,7 +101,8 @@ def test_a_live_model_is_reported_and_the_session_is_left_alone(fxbench, tmp_pat
     assert {row["spec"]: row["status"] for row in done.rows()} == expected
     assert done.rows("targets")[0]["name"].endswith(":the_Net")
     graph = (tmp_path / done.rows("graphs")[0]["file"]).read_text()
-    assert re.search(r'"value": ?3\.0', graph) and "x.sin() + shift" in graph
+    values = next((tmp_path / done.rows("graphs")[0]["name"]).glob("values-*")).read_text()
+    assert re.search(r'"value", ?3\.0', values) and "x.sin() + shift" in graph
     for row in (done.rows()[-1], *(r for r in done.rows("results") if r["spec"] == "off")):
         assert "differs from eager" in run_script(tmp_path / row["script"]).stderr
 

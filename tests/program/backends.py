@@ -17,6 +17,10 @@ def raises(_module, _inputs):
     raise ValueError("planted error")
 
 
+def quotes_its_graph(module, _inputs):
+    raise NotImplementedError(f"no kernel for {[node.args for node in module.graph.nodes]}")
+
+
 def bad_cpp(_module, _inputs):
     from torch._inductor.exc import CppCompileError
 

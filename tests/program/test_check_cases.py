@@ -137,7 +137,7 @@ def test_scripts_judge_as_the_report_does(done, tmp_path):
         assert bool(figures) == output.endswith(" differs from eager\n"), output
         for key, field in (("rms", "error"), ("max", "max_error"), ("differing", "differing")):
             if key in figures:
-                assert float(figures[key]) == pytest.approx(row["accuracy"][field], rel=1e-4), (
+                assert float(figures[key]) == pytest.approx(row["accuracy"][field], rel=6e-3), (
                     output
                 )
                 compared += 1

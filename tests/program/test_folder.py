@@ -19,12 +19,12 @@ def test_overwriting_removes_what_the_old_report_wrote_and_no_more(tmp_path):
     for name in mine:
         (tmp_path / name).write_text("mine")
 
-    values = report(tmp_path, *common, "--specs", "eager", "--overwrite").graph("graph0")
-    values = values["values_file"]
+    graph = report(tmp_path, *common, "--specs", "eager", "--overwrite").graph("graph0")
+    values = graph["values_file"]
     expected = {f"report.{kind}" for kind in ("json", "html", "md", "csv")} | mine
     expected |= {"graph0", "graph0/failed", "graph0/graph0.json", "inputs"}
     expected |= {"graph0/minimized", "graph0/minimized/wrong_mismatch"}
-    expected |= {f"graph0/{values}", f"inputs/{values}"}
+    expected |= {f"graph0/{values}", f"inputs/{values}", f"graph0/{graph['private_file']}"}
     assert files_in(tmp_path) == expected
 
     (tmp_path / "graph0/test_graph0.py").write_text("mine")

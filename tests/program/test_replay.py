@@ -42,7 +42,7 @@ def test_the_scripts_own_operator_comes_with_its_backward(replayed):
     (y,) = function(x)
     torch.testing.assert_close(y, (3 * x + 3).cos())
     torch.testing.assert_close(torch.autograd.grad(y.sum(), x)[0], -3 * (3 * x + 3).sin())
-    assert replayed.graph(graph_of(replayed, "own_operator"))["format"] == 2
+    assert replayed.graph(graph_of(replayed, "own_operator"))["format"] == 3
 
 
 def test_a_float_keeps_its_value(replayed):

@@ -60,7 +60,7 @@ def test_a_replay_gives_what_the_program_gave(folder, done, function):
     result = call(*inputs)[-1]
     plain = result.values() if result.is_nested else vars(result).get("inner", result)
     torch.testing.assert_close(plain, torch.load(folder / "expected.pt")[function])
-    assert done.graph(graph_of(done, function))["format"] == 2
+    assert done.graph(graph_of(done, function))["format"] == 3
 
 
 def test_a_script_says_what_it_needs(done):

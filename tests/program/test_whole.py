@@ -66,7 +66,7 @@ def test_capture_counts_the_calls_that_ran_uncompiled(tmp_path):
     assert "192 calls ran uncompiled: it was compiled 8 times in 200 calls" in done.stdout
     saved = json.loads((tmp_path / "graph0.json").read_text())
     assert [event["kind"] for event in saved["events"]] == ["recompile", "recompile_limit"]
-    assert (saved["format"], saved["function"]) == (1, "WarmsUp.forward")
+    assert (saved["format"], saved["function"]) == (3, "WarmsUp.forward")
     again = report(tmp_path / "out", tmp_path / "graph0.json", "--specs", "eager", *QUICK_WHOLE)
     assert again.target("graph0.json")["events"] == saved["events"]
 

@@ -88,7 +88,7 @@ def test_a_graph_and_a_report_are_told_apart(tmp_path):
 def test_a_graph_in_a_folder_may_end_in_capitals(tmp_path):
     shutil.copy(GRAPH, tmp_path / "G.JSON")
     assert run("copy-graphs", tmp_path, tmp_path / "out").returncode == 0
-    assert os.listdir(tmp_path / "out") == ["graph0.json"]
+    assert [path.name for path in (tmp_path / "out").glob("*.json")] == ["graph0.json"]
 
 
 def little_room():

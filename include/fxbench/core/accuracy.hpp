@@ -60,6 +60,23 @@ inline std::string figure(double value) {
                            .ptr};
 }
 
+inline double three_digits(double value) {
+  const std::string text = figure(value);
+  std::from_chars(text.data(), text.data() + text.size(), value);
+  return value;
+}
+
+/// For a file to pass on. With all its digits, the size of a result of one element is its value.
+inline Accuracy in_three_digits(Accuracy found) {
+  for (double* value :
+       {&found.size, &found.error, &found.limit, &found.max_error, &found.max_limit})
+    *value = three_digits(*value);
+  for (std::optional<double>* value : {&found.eager_to_float64, &found.spec_to_float64}) {
+    if (*value) **value = three_digits(**value);
+  }
+  return found;
+}
+
 inline std::string describe(const CheckTolerance& tolerance) {
   if (!tolerance.is_set()) return "the default limits";
   return (tolerance.rtol ? "rtol " + figure(*tolerance.rtol) : "") +

@@ -17,6 +17,7 @@
 #include <fxbench/core/detail/file.hpp>
 #include <fxbench/core/error.hpp>
 #include <fxbench/core/lazy.hpp>
+#include <fxbench/graph/detail/values_files.hpp>
 #include <fxbench/graph/format.hpp>
 
 namespace fxbench {
@@ -34,22 +35,6 @@ inline void refuse_existing(const std::filesystem::path& path, Overwrite overwri
         path.string() +
         " exists already; choose another folder, or ask to --overwrite (Overwrite::yes)");
   }
-}
-
-/// Puts the graph's saved input values in `folder`, so that the folder can be moved as a whole.
-/// Returns the file's name, or nothing for a graph without them.
-inline std::string place_values(const Graph& graph, const std::filesystem::path& folder) {
-  namespace fs = std::filesystem;
-  if (graph.values_file.empty()) return "";
-  // The name is unique to the contents, so a file that is there already is the same one.
-  const fs::path name = fs::path(graph.values_file).filename();
-  std::error_code error;
-  if (!fs::exists(folder / name, error)) {
-    make_folder_for(folder / name);
-    fs::create_hard_link(graph.values_file, folder / name, error);
-    if (error) copy_whole_file(graph.values_file, folder / name);
-  }
-  return name.string();
 }
 
 /// ".json" in any case.
@@ -103,11 +88,12 @@ FXBENCH_LAZY void require_distinct_names(const std::vector<Graph>& graphs) {
 
 }  // namespace detail
 
+/// The user's data goes into a values file beside `file`, which only its owner can read.
 FXBENCH_LAZY void save_graph(Graph graph, const std::filesystem::path& file,
                              Overwrite overwrite = Overwrite::no) {
   detail::refuse_existing(file, overwrite);
-  graph.values_file = detail::place_values(graph, file.parent_path());
-  detail::write_file(file, to_json(graph));
+  const detail::SharedGraph shared(std::move(graph));
+  shared.write(file, to_json(shared.graph()));
 }
 
 /// Writes `folder/NAME.json` for each graph. If one of them exists, none is written.
@@ -121,22 +107,16 @@ FXBENCH_LAZY void save_graphs(const std::vector<Graph>& graphs, const std::files
   for (const Graph& graph : graphs) save_graph(graph, folder / (graph.name + ".json"), overwrite);
 }
 
+/// Without its values file it gives a graph that draws values, whose `ambient.missing_values` is
+/// set.
 FXBENCH_LAZY Graph load_graph(const std::filesystem::path& file) {
   return detail::load_document(file, "graph", [&](std::string_view text) {
-    Graph graph;
     try {
-      graph = graph_from_json(text);
+      return detail::with_values_from(detail::decode_graph(text), file.parent_path());
     } catch (const InputError&) {
       if (!detail::seems_a_report(text)) throw;
       throw InputError("it is a report, not a graph; its graphs are in the folders beside it");
     }
-    if (!graph.values_file.empty()) {
-      graph.values_file = std::filesystem::absolute(file.parent_path() / graph.values_file);
-      if (!std::filesystem::exists(graph.values_file)) {
-        throw InputError("its input values, " + graph.values_file + ", are missing");
-      }
-    }
-    return graph;
   });
 }
 

@@ -5,7 +5,9 @@
 #include <array>
 #include <charconv>
 #include <cmath>
+#include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -14,6 +16,7 @@
 #include <fxbench/core/detail/json.hpp>
 #include <fxbench/core/lazy.hpp>
 #include <fxbench/graph/detail/packed.hpp>
+#include <fxbench/graph/detail/private_values.hpp>
 #include <fxbench/graph/graph.hpp>
 #include <fxbench/graph/validate.hpp>
 
@@ -36,15 +39,15 @@ FXBENCH_DETAIL_FIELDS(fxbench::Autocast, device, dtype);
 FXBENCH_DETAIL_FIELDS(fxbench::Ambient, grad, inference, autocast, matmul_precision, default_dtype,
                       flags);
 FXBENCH_DETAIL_FIELDS(fxbench::Setting, group, name);
-FXBENCH_DETAIL_LATER_FIELDS(fxbench::Setting, value, sources, pickle, lost);
-FXBENCH_DETAIL_LATER_FIELDS(fxbench::Ambient, settings, backend, left_out);
+FXBENCH_DETAIL_LATER_FIELDS(fxbench::Setting, value, sources, pickle, lost, only_code);
+FXBENCH_DETAIL_LATER_FIELDS(fxbench::Ambient, settings, backend, left_out, missing_values);
 FXBENCH_DETAIL_FIELDS(fxbench::Import, module, file);
-FXBENCH_DETAIL_LATER_FIELDS(fxbench::Import, sources, pickle);
+FXBENCH_DETAIL_LATER_FIELDS(fxbench::Import, sources, pickle, only_code);
 FXBENCH_DETAIL_FIELDS(fxbench::GraphBreak, reason, source);
 FXBENCH_DETAIL_FIELDS(fxbench::Graph, name, parent, split_reason, unsupported, calls, breaks,
                       ambient, imports, storages, inputs, values_file, nodes, bodies);
 FXBENCH_DETAIL_FIELDS(fxbench::DynamoEvent, kind, reason, source, count, function);
-FXBENCH_DETAIL_LATER_FIELDS(fxbench::Graph, function, events, other_sizes, sizes);
+FXBENCH_DETAIL_LATER_FIELDS(fxbench::Graph, function, events, other_sizes, sizes, private_file);
 
 namespace fxbench {
 namespace detail {
@@ -139,10 +142,11 @@ struct JsonForm<std::vector<Keyword>> {
   }
 };
 
-inline constexpr int newest_graph_format = 2;
+inline constexpr int newest_graph_format = 3;
 
 /// A reader ignores what it does not know, so a graph that it would replay wrongly must say so.
 inline int format_of(const Graph& graph) {
+  if (!graph.private_file.empty() || !graph.ambient.missing_values.empty()) return 3;
   constexpr std::array first_flags = std::to_array<std::string_view>(
       {"deterministic", "cudnn", "cudnn_benchmark", "cudnn_deterministic", "cudnn_tf32",
        "fp16_reduction", "bf16_reduction", "flash_attention", "efficient_attention",
@@ -183,8 +187,25 @@ FXBENCH_LAZY Graph decode_graph(std::string_view text) {
   }
 }
 
+/// Makes a decoded graph whole with the contents of its `private_file`, or else leaves it its
+/// stand-ins. Throws InputError unless it is then well formed.
+FXBENCH_LAZY Graph completed(Graph graph, const std::optional<PrivateValues>& values) {
+  const std::string file = std::exchange(graph.private_file, "");
+  if (!file.empty()) {
+    if (!values) graph.ambient.missing_values = file;
+    restore_private_values(graph, [&](std::size_t place) -> const Argument* {
+      if (values && place >= values->size()) throw InputError(file + " is another graph's");
+      return values ? &(*values)[place] : nullptr;
+    });
+  }
+  validate(graph);
+  check_packed_values(graph);
+  return graph;
+}
+
 }  // namespace detail
 
+/// All of the graph, the user's data included. `save_graph` writes a file that can be passed on.
 FXBENCH_LAZY std::string to_json(const Graph& graph) {
   validate(graph);
   return detail::dump_document(detail::encode(graph), detail::format_of(graph));
@@ -192,10 +213,7 @@ FXBENCH_LAZY std::string to_json(const Graph& graph) {
 
 /// Throws InputError with the cause if the text is not a well-formed graph.
 FXBENCH_LAZY Graph graph_from_json(std::string_view text) {
-  Graph graph = detail::decode_graph(text);
-  validate(graph);
-  detail::check_packed_values(graph);
-  return graph;
+  return detail::completed(detail::decode_graph(text), std::nullopt);
 }
 
 }  // namespace fxbench

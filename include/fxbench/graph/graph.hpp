@@ -94,6 +94,7 @@ struct Setting {
   std::string pickle{};                ///< In base64, in place of a `value` that holds code.
   std::vector<std::string> sources{};  ///< The functions in that which cannot be imported.
   std::string lost{};                  ///< Why it could not be kept, if so.
+  bool only_code = false;              ///< The pickle holds none of the program's constants.
 
   bool operator==(const Setting&) const = default;
 };
@@ -117,6 +118,8 @@ struct Ambient {
       backend{};  ///< What the program gave torch.compile, if not Inductor. It is only named.
   /// What the program does and a replay does not, such as communication. Each is a note on results.
   std::vector<std::string> left_out{};
+  /// The values file that was not found when the graph was loaded, so that its values are drawn.
+  std::string missing_values{};
 
   bool operator==(const Ambient&) const = default;
 };
@@ -128,6 +131,7 @@ struct Import {
   std::string file{};    ///< Set where it is the user's own file and not an installed package.
   std::string pickle{};  ///< As in Setting. `module` is then the name that it gets.
   std::vector<std::string> sources{};  ///< As in Setting.
+  bool only_code = false;              ///< As in Setting.
 
   bool operator==(const Import&) const = default;
 };
@@ -184,6 +188,9 @@ struct Graph {
   /// The arguments of a later call that had other sizes, for the check. Weights are left out.
   std::optional<Arguments> other_sizes{};
   std::optional<SeenSizes> sizes{};  ///< Empty unless capture saw several.
+  /// Set only in files and scripts: the file beside them that has the user's data. Loading puts
+  /// that data back in its places.
+  std::string private_file{};
 
   bool operator==(const Graph&) const = default;
 };

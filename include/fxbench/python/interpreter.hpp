@@ -141,13 +141,16 @@ class Object {
   std::shared_ptr<PyObject> pointer_;
 };
 
-/// A function of interpreter.py or errors.py, with the lock held.
+/// A function of interpreter.py, errors.py or private_text.py, with the lock held.
 inline PyObject* support(const char* function) {
   static PyObject* globals = nullptr;
   if (globals == nullptr) {
     Source source = embedded_source(
-#include <fxbench/python/detail/errors.py>
+#include <fxbench/python/detail/private_text.py>
     );
+    source.include(embedded_source(
+#include <fxbench/python/detail/errors.py>
+        ));
     source.include(embedded_source(
 #include <fxbench/python/detail/interpreter.py>
         ));

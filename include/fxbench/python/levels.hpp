@@ -80,6 +80,7 @@ FXBENCH_LAZY std::vector<Graph> fusion_regions(const Graph& graph,
     region.ambient.settings = graph.ambient.settings;
     region.ambient.backend = graph.ambient.backend;
     region.ambient.left_out = graph.ambient.left_out;
+    region.ambient.missing_values = graph.ambient.missing_values;
     validate(region);
   }
   return regions;

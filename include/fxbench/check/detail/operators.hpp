@@ -13,6 +13,7 @@
 
 #include <fxbench/check/detail/rounding.hpp>
 #include <fxbench/core/lazy.hpp>
+#include <fxbench/core/text.hpp>
 
 namespace fxbench::detail {
 
@@ -30,10 +31,6 @@ enum class OperatorKind : std::uint8_t {
 };
 
 inline bool is_step(OperatorKind kind) { return kind >= OperatorKind::step; }
-
-inline bool is_among(std::string_view name, std::initializer_list<std::string_view> names) {
-  return std::find(names.begin(), names.end(), name) != names.end();
-}
 
 /// `name` is such as "aten::floor_", and `arguments` follow the operator's schema.
 FXBENCH_LAZY OperatorKind kind_of_operator(std::string_view name, std::string_view overload,

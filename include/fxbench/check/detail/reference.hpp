@@ -12,6 +12,7 @@
 #include <fxbench/check/detail/expectation.hpp>
 #include <fxbench/core/accuracy.hpp>
 #include <fxbench/core/lazy.hpp>
+#include <fxbench/graph/detail/private_values.hpp>
 #include <fxbench/graph/detail/rewrite.hpp>
 #include <fxbench/program/detail/eager.hpp>
 
@@ -84,7 +85,10 @@ class Reference {
       result.notes.push_back("gradients were not checked, since eager's backward fails: " +
                              backward_problem_->reason);
     }
+    const Graph* graph = eager_.program().graph();
     for (const Phase phase : {Phase::forward, Phase::backward}) {
+      if (graph != nullptr && !graph->ambient.missing_values.empty())
+        result.checked.doubt(phase, drawn_values_note(graph->ambient));
       if (candidate.lost_settings())
         result.checked.doubt(phase, "it was compiled without one of the program's settings");
     }

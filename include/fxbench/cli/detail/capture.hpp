@@ -71,7 +71,9 @@ class CaptureFolder {
     for (const std::string& folder : std::exchange(earlier_, {})) {
       for (int i = 0;; ++i) {
         const std::filesystem::path path = file(folder, "graph" + std::to_string(i));
-        if (!written_.contains(path) && !std::filesystem::remove(path)) break;
+        if (written_.contains(path)) continue;
+        if (!std::filesystem::exists(std::filesystem::symlink_status(path))) break;
+        with_its_values(path, [&] { std::filesystem::remove(path); });
       }
     }
   }

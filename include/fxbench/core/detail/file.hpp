@@ -1,6 +1,7 @@
 // Reading files, and writing them whole or not at all.
 #pragma once
 
+#include <fcntl.h>
 #include <unistd.h>
 
 #include <array>
@@ -70,10 +71,14 @@ inline void make_folder_for(const std::filesystem::path& file) {
   if (error) throw InputError("cannot write " + file.string() + ": " + error.message());
 }
 
+/// Permissions of a new file, from which the umask is taken.
+inline constexpr auto for_anyone = static_cast<std::filesystem::perms>(0666);
+inline constexpr auto for_its_owner = static_cast<std::filesystem::perms>(0600);
+
 /// Writes under a temporary name. Only `commit` makes the file appear at `path`.
 class AtomicFile {
  public:
-  explicit AtomicFile(std::filesystem::path path)
+  explicit AtomicFile(std::filesystem::path path, std::filesystem::perms access = for_anyone)
       : path_(std::move(path)),
         temporary_(path_.parent_path() /
                    (".fxbench-" + std::to_string(std::random_device{}()) + ".tmp")) {
@@ -82,7 +87,9 @@ class AtomicFile {
     if (std::filesystem::is_other(path_, ignored)) {
       throw InputError("cannot write " + path_.string() + ": it is not a regular file");
     }
-    file_.reset(std::fopen(temporary_.c_str(), "wbxe"));
+    const int made = ::open(temporary_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
+                            static_cast<mode_t>(access));
+    if (made >= 0) file_.reset(::fdopen(made, "wb"));
     if (!file_) throw file_error("write", path_);
   }
   AtomicFile(const AtomicFile&) = delete;
@@ -108,20 +115,24 @@ class AtomicFile {
   File file_;
 };
 
-inline void write_file(const std::filesystem::path& path, std::string_view text) {
-  AtomicFile file(path);
+inline void write_file(const std::filesystem::path& path, std::string_view text,
+                       std::filesystem::perms access = for_anyone) {
+  AtomicFile file(path, access);
   file.write(text);
   file.commit();
 }
 
+/// The copy has those of the source's permissions that are `allowed`, and never had more.
 inline void copy_whole_file(const std::filesystem::path& source,
-                            const std::filesystem::path& target) {
+                            const std::filesystem::path& target,
+                            std::filesystem::perms allowed = std::filesystem::perms::all) {
   BlockReader from(source);
-  AtomicFile to(target);
+  const std::filesystem::perms access = std::filesystem::status(source).permissions() & allowed;
+  AtomicFile to(target, access);
   for (std::string_view block = from.next(); !block.empty(); block = from.next()) to.write(block);
   to.commit();
   std::error_code ignored;  // Some file systems have no permissions.
-  std::filesystem::permissions(target, std::filesystem::status(source).permissions(), ignored);
+  std::filesystem::permissions(target, access, ignored);
 }
 
 }  // namespace fxbench::detail

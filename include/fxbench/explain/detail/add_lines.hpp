@@ -14,6 +14,7 @@
 #include <fxbench/explain/detail/listing.hpp>
 #include <fxbench/explain/detail/side_by_side.hpp>
 #include <fxbench/explain/detail/timed_launches.hpp>
+#include <fxbench/graph/detail/private_values.hpp>
 #include <fxbench/report/detail/section.hpp>
 #include <fxbench/run/options.hpp>
 #include <fxbench/trace/detail/devices.hpp>
@@ -65,6 +66,11 @@ class Labelling {
       set_beside(rows, spec_->name == report.settings.specs[0] ? layer.rows()
                                                                : baseline_rows(report, phase));
       report.lines.insert(report.lines.end(), rows.begin(), rows.end());
+      if (!layer.generated().empty() && may_inline_values()) {
+        add_once(report.notes, "The generated code of " + title() +
+                                   " is left out, since it may spell out constant tensors.");
+        continue;
+      }
       report.generated.insert(report.generated.end(), layer.generated().begin(),
                               layer.generated().end());
     }
@@ -74,6 +80,22 @@ class Labelling {
   }
 
  private:
+  /// Inductor writes a small constant into its kernels, and freezing makes weights constants.
+  FXBENCH_LAZY [[nodiscard]] bool may_inline_values() const {
+    ValueHider hider;
+    for_each_node(*graph_, [&](Node node) { hider.hide(node); });
+    if (std::any_of(hider.taken.begin(), hider.taken.end(), is_numbers)) return true;
+    const std::vector<Setting>& settings = graph_->ambient.settings;
+    const bool freezes =
+        spec_->labelled_source.value_or(Source{}).call.find("freezing") != std::string::npos ||
+        std::any_of(settings.begin(), settings.end(),
+                    [](const Setting& setting) { return setting.name == "freezing"; });
+    return freezes && std::any_of(graph_->inputs.begin(), graph_->inputs.end(), [](auto& input) {
+             return input.tensor && input.tensor->role != TensorInput::Role::argument &&
+                    !has_many_elements(*input.tensor);
+           });
+  }
+
   template <class Step>
   void noting_trouble(const Step& step) {
     try {

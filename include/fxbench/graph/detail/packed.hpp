@@ -40,6 +40,15 @@ inline std::vector<unsigned char> from_base64(std::string_view text) {
   return bytes;
 }
 
+/// Up to the first 256 KiB of what `packed` inflates to.
+inline std::vector<unsigned char> inflated_start(const std::vector<unsigned char>& packed) {
+  std::vector<unsigned char> bytes(std::size_t{1} << 18U);
+  uLongf size = bytes.size();
+  ::uncompress(bytes.data(), &size, packed.data(), packed.size());
+  bytes.resize(size);
+  return bytes;
+}
+
 /// Stops at the first block past `expected`, so a small tensor cannot hide a long wait.
 inline void require_inflated_size(std::vector<unsigned char> packed, std::uint64_t expected) {
   const std::string size = " the tensor's " + std::to_string(expected) + " bytes";

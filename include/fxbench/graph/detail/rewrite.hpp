@@ -119,6 +119,7 @@ FXBENCH_LAZY std::optional<Graph> in_float64(Graph graph) {
     tensor.element_bytes = bytes;
   }
   graph.values_file.clear();
+  graph.ambient.missing_values.clear();
   graph.other_sizes.reset();
   graph.sizes.reset();
   graph.ambient.default_dtype = "float64";

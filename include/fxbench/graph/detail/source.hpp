@@ -12,6 +12,7 @@
 #include <fxbench/core/lazy.hpp>
 #include <fxbench/core/source.hpp>
 #include <fxbench/core/text.hpp>
+#include <fxbench/graph/detail/private_values.hpp>
 #include <fxbench/graph/graph.hpp>
 #include <fxbench/graph/print.hpp>
 #include <fxbench/graph/summary.hpp>
@@ -41,6 +42,8 @@ inline Source replay_source() {
 #include <fxbench/graph/detail/settings.py>
            ,
 #include <fxbench/graph/detail/rebuild.py>
+           ,
+#include <fxbench/graph/detail/values.py>
            ,
 #include <fxbench/graph/detail/tensors.py>
        }) {
@@ -150,7 +153,9 @@ FXBENCH_LAZY std::string unpickle_expression(const std::vector<std::string>& sou
     for (const std::string& line : split(source, '\n')) out += indent + python_string(line + '\n');
     out += ',';
   }
-  return out + indent + "], " + python_string(pickle) + ')';
+  const bool is_private = pickle.starts_with('#') && is_integer_text(pickle.substr(1));
+  return out + indent + "], " +
+         (is_private ? "private_pickle(" + pickle.substr(1) + ')' : python_string(pickle)) + ')';
 }
 
 /// Empty for torch.compile's own arguments.
@@ -186,7 +191,9 @@ FXBENCH_LAZY std::string ambient_source(const Graph& graph) {
                                  "default_dtype=torch." + ambient.default_dtype};
   for (std::string& flag : python_keywords(ambient.flags)) state.push_back(std::move(flag));
   if (!ambient.backend.empty()) state.push_back("backend=" + python_string(ambient.backend));
-  if (!ambient.left_out.empty()) state.push_back("left_out=" + python_list(ambient.left_out));
+  std::vector<std::string> left_out = ambient.left_out;
+  if (!ambient.missing_values.empty()) left_out.push_back(drawn_values_note(ambient));
+  if (!left_out.empty()) state.push_back("left_out=" + python_list(left_out));
   std::string settings;
   for (const Setting& setting : ambient.settings) {
     settings += "            " + setting_expression(setting) + ",\n";
@@ -241,6 +248,10 @@ FXBENCH_LAZY Source graph_source(const Graph& graph, const std::string& values_p
   }
   return source;
 }
+
+/// Skips a graph that eager mode cannot run on drawn values.
+inline constexpr const char* require_fit_call =
+    "require_fit(make_inputs, ambient, in_call_state(build_graph(Graph)))\n";
 
 /// Defines `compile_graph` from a spec's call.
 inline std::string compile_graph_source(const Source& spec) {

@@ -2,10 +2,13 @@ R"""(Rebuilds input tensors from their descriptions."""
 
 import base64
 import math
+import os
 import zlib
 from typing import Any
 
 import torch
+
+from .values import missing_values, private_value
 
 
 def compact(tensor: torch.Tensor) -> torch.Tensor:
@@ -102,6 +105,8 @@ class Storage:
         """`grad` is "leaf", or "computed" for a result of earlier differentiable work."""
         tensor = self.alias(dtype, offset, size, stride)
         if tensor.numel() > 0 and not tensor.is_meta:
+            if "private" in values:
+                values = private_value(values["private"], values) | {"seed": values["seed"]}
             fill(compact(tensor), **values)
         if self.shared:
             # AOTAutograd needs aliased inputs to be views of one base.
@@ -129,6 +134,8 @@ class Storage:
 
 def load_values(inputs: dict[str, Any], path: str) -> None:
     """Replaces the drawn values with the real ones."""
+    if os.path.basename(path) in missing_values:
+        return
     saved = torch.load(path, map_location="cpu", weights_only=True, mmap=True)
     for name, tensor in inputs.items():
         if name in saved:

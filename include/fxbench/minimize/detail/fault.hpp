@@ -40,7 +40,10 @@ class FaultProbe {
   [[nodiscard]] const std::string& instead() const { return instead_; }
 
   FXBENCH_LAZY std::optional<Symptom> operator()(const Graph& graph) {
-    return (*this)(graph.name, [&](bool check) { return worker_->load(graph, {.check = check}); });
+    std::optional<Symptom> symptom =
+        (*this)(graph.name, [&](bool check) { return worker_->load(graph, {.check = check}); });
+    if (!graph.ambient.missing_values.empty()) instead_ += "; " + drawn_values_note(graph.ambient);
+    return symptom;
   }
 
   /// `load` opens the session, with or without the check.

@@ -3,7 +3,8 @@
 
 #include <algorithm>
 #include <filesystem>
-#include <set>
+#include <functional>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -61,28 +62,69 @@ FXBENCH_LAZY std::string try_short_script(Worker& worker, const std::string& tex
   return "";
 }
 
-/// Sets one of `result`'s two members about it. Drawn inputs come first, since they are shorter.
-FXBENCH_LAZY void offer_short_script(Minimized& result, Worker& worker, const ShortScript& script,
-                                     const Symptom& symptom, const std::filesystem::path& file) {
-  try {
-    Literals literals;
-    const Json values = parse_json(worker.evaluate(literals_source(), result.graph));
-    for (const auto& entry : values.items())
-      literals[entry.key()] = decoded<std::vector<std::string>>(entry.value());
+/// All that a short script can spell out of the graph's values.
+FXBENCH_LAZY Spelled all_small_values(Worker& worker, const Graph& graph) {
+  Spelled all;
+  const Json values = parse_json(worker.evaluate(literals_source(), graph));
+  for (const Input& input : graph.inputs) {
+    if (!input.tensor || is_blank(*input.tensor)) continue;
+    const Values& own = input.tensor->values;
+    if (own.rule == Values::Rule::constant && own.parameters.size() == 1) {
+      all.inputs[input.name] = {};
+    } else if (values.contains(input.name)) {
+      all.inputs[input.name] = decoded<std::vector<std::string>>(values[input.name]);
+    }
+  }
+  all.constants = rough_graph(graph, {}).nodes != rough_graph(graph, {.constants = true}).nodes;
+  return all;
+}
+
+/// Sets one of `result`'s two members about it. It spells out real values only if drawn ones do not
+/// show the fault, and then leaves out each input's that the fault does not need.
+FXBENCH_LAZY void offer_short_script(
+    Minimized& result, Worker& worker, ShortScript script, const Symptom& symptom,
+    const std::function<std::optional<Symptom>(const Graph&)>& judge,
+    const std::filesystem::path& file) {
+  std::string text;  // The last that showed the fault.
+  const auto shows = [&](const Spelled& spelled) {
+    std::string own = ShortScriptWriter(result.graph, script, spelled).text();
+    if (script.mismatch) {
+      // The check's limits follow the size of the results, so other values have other limits.
+      const std::optional<Symptom> again = judge(rough_graph(result.graph, spelled));
+      result.no_short_script = "it does not show the fault";
+      if (!again || !again->mismatch || again->mismatch->trial > Trial::first ||
+          again->mismatch->flaw > Flaw::aliasing)
+        return false;
+      script.mismatch = again->mismatch;
+      script.phase = again->phase;
+      own = ShortScriptWriter(result.graph, script, spelled).text();
+    }
     ShortScript control = script;
     control.spec = {.call = R"(torch.compile(f, backend="eager"))"};
-    std::set<std::string> tried;
-    for (const bool exact : {false, true}) {
-      const std::string text = ShortScriptWriter(result.graph, script, literals, exact).text();
-      if (!tried.insert(text).second || (exact && script.when == When::slower)) return;
-      result.no_short_script = try_short_script(
-          worker, text, ShortScriptWriter(result.graph, control, literals, exact).text(),
-          script.when, symptom);
-      if (!result.no_short_script.empty()) continue;
-      write_file(file, text);
-      result.short_script = file;
-      return;
+    result.no_short_script =
+        try_short_script(worker, own, ShortScriptWriter(result.graph, control, spelled).text(),
+                         script.when, symptom);
+    if (result.no_short_script.empty()) text = own;
+    return result.no_short_script.empty();
+  };
+  try {
+    Spelled spelled;
+    if (!shows(spelled)) {
+      if (script.when == When::slower) return;
+      spelled = all_small_values(worker, result.graph);
+      if ((spelled.inputs.empty() && !spelled.constants) || !shows(spelled)) return;
+      const auto try_without = [&](const auto& drop) {
+        Spelled fewer = spelled;
+        drop(fewer);
+        if ((fewer.constants || !fewer.inputs.empty()) && shows(fewer)) spelled = fewer;
+      };
+      if (spelled.constants) try_without([](Spelled& fewer) { fewer.constants = false; });
+      for (const auto& entry : Literals(spelled.inputs))
+        try_without([&](Spelled& fewer) { fewer.inputs.erase(entry.first); });
     }
+    result.no_short_script.clear();
+    write_file(file, text);
+    result.short_script = file;
   } catch (const Skipped& why) {
     result.no_short_script = why.what();
   } catch (const WorkerLost& lost) {

@@ -65,8 +65,8 @@ FXBENCH_LAZY std::optional<Script> script_of(const Inquiry& inquiry,
 }
 
 /// It goes in `short/`, under the name of the full script.
-FXBENCH_LAZY void add_short_script(Reduced& reduced, Worker& worker, const Inquiry& inquiry,
-                                   const Environment& environment) {
+FXBENCH_LAZY void add_short_script(Reduced& reduced, Worker& worker, FaultProbe& probe,
+                                   const Inquiry& inquiry, const Environment& environment) {
   Minimized& result = reduced.result;
   const Symptom& symptom = reduced.symptom;
   if (result.script.empty()) return;
@@ -94,8 +94,8 @@ FXBENCH_LAZY void add_short_script(Reduced& reduced, Worker& worker, const Inqui
         *baseline,
         "torch " + environment.torch +
             (environment.gpu.empty() ? " on the CPU" : " on " + environment.gpu)};
-    const std::string stopped =
-        why_stopped([&] { offer_short_script(result, worker, script, symptom, file); });
+    const std::string stopped = why_stopped(
+        [&] { offer_short_script(result, worker, script, symptom, std::ref(probe), file); });
     if (!stopped.empty()) result.no_short_script = "its run was " + stopped;
   }
 }
@@ -125,7 +125,7 @@ FXBENCH_LAZY Reduced run_minimize(Worker& worker, Graph graph, const Inquiry& in
   reduced.result = search.best();
   reduced.result.compilations = probe.compilations();
   reduced.symptom = search.symptom();
-  add_short_script(reduced, worker, inquiry, environment);
+  add_short_script(reduced, worker, probe, inquiry, environment);
   return reduced;
 }
 

@@ -222,7 +222,8 @@ class Tensors:
         path = os.path.abspath(os.path.join(folder, f"values-{uuid.uuid4().hex[:12]}.pt"))
         try:
             os.makedirs(folder, exist_ok=True)
-            with open(path + ".tmp", "wb") as file:  # Given a name, torch hides why a write failed.
+            private = os.open(path + ".tmp", os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
+            with open(private, "wb") as file:  # Given a name, torch hides why a write failed.
                 torch.save(self.kept, file)
             os.replace(path + ".tmp", path)
         except (OSError, RuntimeError) as error:

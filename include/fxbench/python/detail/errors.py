@@ -5,6 +5,8 @@ import sys
 import sysconfig
 import traceback
 
+from .private_text import message_without_data
+
 LIMIT = 600  # Compilers put whole graphs in their messages; the script shows the rest.
 
 
@@ -18,7 +20,7 @@ class CannotWrite(BaseException):
 
 def describe_error(error: BaseException) -> str:
     """The exception's type and first paragraph, then the user's innermost line if there is one."""
-    first, _, rest = str(error).strip().partition("\n\n")
+    first, _, rest = message_without_data(error).strip().partition("\n\n")
     text = " ".join(first.split())
     # Inductor says only "C++ compile error", and gives the compiler's output further down.
     if diagnostic := re.search(r"^\S+:\d+: (?:fatal )?error: (.+)", rest, re.MULTILINE):

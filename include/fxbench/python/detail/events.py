@@ -15,6 +15,7 @@ import torch
 import torch._dynamo
 
 from .describe_basics import NO_SOURCE, plain_text
+from .private_text import strings_of_frame, without_data, without_operand
 
 
 def original_code(code: types.CodeType) -> types.CodeType:
@@ -62,9 +63,8 @@ def short_reason(text: str) -> str:
     return plain_text(text.replace(" Explanation: ", ": "))
 
 
-def skip_reason(error: BaseException) -> str:
+def skip_reason(text: str) -> str:
     """Dynamo says first what broke the graph, and then why it cannot resume."""
-    text = str(error)
     head, _, cause = text.partition("*** While handling this graph break, another graph break")
     if not cause:
         return short_reason(text)
@@ -82,6 +82,7 @@ class Events:
         self.guards: dict[types.CodeType, tuple[str, dict[str, Any]]] = {}
         self.given_up: dict[types.CodeType, Any] = {}
         self.names: dict[types.CodeType, str] = {}
+        self.strings: set[str] = set()  # The program's, which Dynamo's reasons may repeat.
 
     def name_of(self, code: types.CodeType | None) -> str:
         return self.names.get(original_code(code), "") if code else ""
@@ -98,7 +99,7 @@ class Events:
 
     def note_break(self, reason: Any) -> None:
         found: dict[str, Any] = {
-            "reason": short_reason(reason.reason),
+            "reason": short_reason(without_data(reason.reason, self.strings)),
             "source": users_line(reason.user_stack),
         }
         if found not in self.breaks:
@@ -113,13 +114,15 @@ class Events:
         source = source_at(code.co_filename, code.co_firstlineno)
         if place and os.path.basename(place[1]) == os.path.basename(code.co_filename):
             source = source_at(code.co_filename, int(place[2]))
-        self.guards[code] = plain_text(" ".join(guard.split("\n")[0].split())[:300]), source
+        guard = without_operand(guard.split("\n")[0], self.strings)
+        self.guards[code] = plain_text(" ".join(guard.split())[:300]), source
 
     def compile_frame(self, original: Any, code: types.CodeType, *args: Any, **kwargs: Any) -> Any:
         from torch._dynamo.types import ConvertFrameReturn
 
         if code not in self.given_up:
             self.names[code] = function_name(code, args[1])  # After the globals come the locals.
+            self.strings |= strings_of_frame(code, args[0], args[1])
             self.compiling.append(code)
             try:
                 return self.note_compiled(code, original(code, *args, **kwargs))
@@ -128,7 +131,8 @@ class Events:
                     source = users_line(getattr(error, "real_stack", None) or [])
                     if source == NO_SOURCE:
                         source = source_at(code.co_filename, code.co_firstlineno)
-                    self.add("skipped_frame", code, skip_reason(error), source, code)
+                    reason = skip_reason(without_data(str(error), self.strings))
+                    self.add("skipped_frame", code, reason, source, code)
                     raise
                 self.given_up[code] = getattr(error, "frame_exec_strategy", None)
             finally:

@@ -70,7 +70,8 @@ class Names:
             saved = pickle_code(value, modules)
             if "lost" in saved:
                 raise Unsupported(f"{what}, which cannot be imported or saved: {saved['lost']}")
-            digest = hashlib.sha256(repr(saved).encode()).hexdigest()[:8]
+            contents = {key: saved[key] for key in ("sources", "pickle")}
+            digest = hashlib.sha256(repr(contents).encode()).hexdigest()[:8]
             self.kept[id(value)] = value, f"saved_{identifier(label)}_{digest}"
             self.imports[self.kept[id(value)][1]] = {"file": ""} | saved
             self.communicates |= "torch.distributed" in modules

@@ -25,6 +25,7 @@ from ...graph.detail.unpickle import fill_attributes, fill_function, fill_operat
 from ...graph.detail.unpickle import member_named, operator_named, rebuilders
 from .describe_basics import Unsupported, is_installed, is_script, plain_text
 from .pickle_classes import reduce_class
+from .pickle_constants import brings_constants, is_constant
 from .pickle_objects import ProcessGroupName, reduce_distributed, reduce_triton
 
 PICKLED_BYTES = 1 << 20  # Ample for code and tables. More means that it reaches the model.
@@ -266,13 +267,24 @@ class CodePickler(pickle.Pickler):
         return empty_function, empty, state, None, None, fill_function
 
 
+class WatchingPickler(CodePickler):
+    """Notes whether any of the program's constants go into the pickle."""
+
+    has_constants = False
+
+    def reducer_override(self, obj: Any) -> Any:
+        reduced = super().reducer_override(obj)
+        self.has_constants = self.has_constants or brings_constants(obj, reduced)
+        return reduced
+
+
 def pickle_code(value: Any, modules: set[str] | None = None) -> dict[str, Any]:
-    """The `sources` and `pickle` of a setting or an import, or why it is `lost`.
+    """The `sources`, `pickle` and `only_code` of a setting or an import, or why it is `lost`.
 
     `modules` gets those that loading it imports.
     """
     data = BoundedBytes()
-    pickler = CodePickler(data)
+    pickler = WatchingPickler(data)
     try:
         pickler.dump(value)
     except Unsupported as error:
@@ -281,7 +293,8 @@ def pickle_code(value: Any, modules: set[str] | None = None) -> dict[str, Any]:
         return {"lost": plain_text(f"it cannot be saved: {error}".split("\n")[0])}
     if modules is not None:
         modules |= pickler.modules
-    return {"sources": pickler.sources, "pickle": base64.b64encode(data.getvalue()).decode()}
+    saved = {"sources": pickler.sources, "pickle": base64.b64encode(data.getvalue()).decode()}
+    return saved | {"only_code": not (pickler.has_constants or is_constant(value))}
 
 
 """)"""

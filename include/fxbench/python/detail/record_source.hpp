@@ -10,6 +10,8 @@ namespace fxbench::detail {
 inline Source record_source() {
   Source source = replay_source().include(unpickle_source());
   for (const char* file : {
+#include <fxbench/python/detail/private_text.py>
+           ,
 #include <fxbench/python/detail/errors.py>
            ,
 #include <fxbench/python/detail/describe_basics.py>
@@ -27,6 +29,8 @@ inline Source record_source() {
 #include <fxbench/python/detail/pickle_objects.py>
            ,
 #include <fxbench/python/detail/pickle_classes.py>
+           ,
+#include <fxbench/python/detail/pickle_constants.py>
            ,
 #include <fxbench/python/detail/pickle_code.py>
            ,

@@ -5,6 +5,7 @@
 #include <set>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include <fxbench/core/error.hpp>
 #include <fxbench/core/lazy.hpp>
@@ -49,8 +50,13 @@ FXBENCH_LAZY std::shared_ptr<const Namespace> load(const Graph& graph) {
               .str() != "True") {
     throw Skipped("the graph needs " + *devices.begin() + ", which this machine lacks");
   }
-  scope->exec(source.call +
-              "start_autograd(DEVICE)\n"
+  if (const std::vector<std::string> strings = private_strings(graph); !strings.empty()) {
+    const Object list = scope->eval(python_list(strings));
+    const Lock lock;
+    const Object done(PyObject_CallOneArg(support("note_graph_strings"), list.get()));
+  }
+  scope->exec(source.call + "start_autograd(DEVICE)\n" +
+              (graph.ambient.missing_values.empty() ? "" : require_fit_call) +
               "with torch.inference_mode(False), torch.enable_grad():\n"
               "    inputs = make_inputs()\n");
   return scope;

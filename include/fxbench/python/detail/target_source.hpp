@@ -15,6 +15,8 @@ namespace fxbench::detail {
 inline Source target_helpers() {
   Source source = replay_source();
   for (const char* text : {
+#include <fxbench/python/detail/private_text.py>
+           ,
 #include <fxbench/python/detail/errors.py>
            ,
 #include <fxbench/python/detail/packages.py>

@@ -72,7 +72,8 @@ class CopyPlan {
     if (!links_to_top) return;
     for (const auto& entry : std::filesystem::directory_iterator(root)) {
       const std::string name = entry.path().filename();
-      if (name.starts_with("values-") && name.ends_with(".pt")) add_file(root, name);
+      if (name.starts_with("values-") && (name.ends_with(".pt") || name.ends_with(".private")))
+        add_file(root, name);
     }
   }
 

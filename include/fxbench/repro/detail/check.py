@@ -7,7 +7,10 @@ from typing import Any
 import torch
 import torch.utils._python_dispatch
 
+from ...graph.detail.values import missing_values, say_it_matches
 from ...graph.detail.wrappers import is_wrapper, type_name, values_of
+
+DRAWN_SHARE = 0.05  # Of a result's size. Rounding in bfloat16 stays below it.
 
 
 class Observed:
@@ -81,7 +84,7 @@ def require_match(
         raise SystemExit(f"mismatch: {len(own.live[group])} {group}s, and eager gives {count}")
     a: Any = own.values(group, index) if index < count else None
     if a is None and b is None:
-        print("it matches eager")
+        say_it_matches()
         return
     if a is not None and b is not None and own.form(group, index) != eager.form(group, index):
         forms = f"{own.form(group, index)}, and eager's is {eager.form(group, index)}"
@@ -90,6 +93,12 @@ def require_match(
     unequal = None if b.is_floating_point() else a.long() != b.long()
     a, b = a.double(), b.double()
     magnitude = b.nan_to_num(0, 0, 0).abs()
+    if missing_values and magnitude.numel():
+        # The limits were set for the real values. These may be larger, and round by more.
+        low, high, size = 0, math.inf, float(magnitude.square().mean().sqrt())
+        atol, rtol = max(atol, DRAWN_SHARE * size), max(rtol, DRAWN_SHARE)
+        scale = {"rms": size, "mean": size, "max": float(magnitude.max()), "differing": b.numel()}
+        limit = {key: max(most, DRAWN_SHARE * scale.get(key, 0)) for key, most in limit.items()}
     counts = (magnitude >= low) & (magnitude < high)
     if unwritten:
         counts &= ~unwritten_elements(expected, group, index)
@@ -110,7 +119,7 @@ def require_match(
         print(f"{name} against eager, {key}: {found[key]:.6g} (limit {allowed:.6g})")
     if any(found[key] > allowed for key, allowed in limit.items()):
         raise SystemExit(f"mismatch: {name} differs from eager")
-    print("it matches eager")
+    say_it_matches()
 
 
 def share_an_element(a: Any, b: Any) -> bool:
@@ -150,7 +159,7 @@ def require_same_aliasing(
     if shared[0] != shared[1]:
         own, eager = (", ".join(names) or "nothing" for names in shared)
         raise SystemExit(f"mismatch: {name} shares memory with {own}, and eager's with {eager}")
-    print("it matches eager")
+    say_it_matches()
 
 
 """)"""

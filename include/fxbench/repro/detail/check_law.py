@@ -2,6 +2,7 @@ R"""(Judges whether random results follow eager's law, as fxbench's check did.""
 
 import torch
 
+from ...graph.detail.values import say_it_matches
 from .check import Observe
 
 SEEDS = 32
@@ -48,7 +49,7 @@ def require_same_law(
         raise SystemExit(f"mismatch: {name} has another distribution than eager's")
     if len(a.unique(dim=0)) == 1 and 2 * len(b.unique(dim=0)) > SEEDS:
         raise SystemExit(f"mismatch: {name} does not change with the seed, and eager's does")
-    print("it matches eager")
+    say_it_matches()
 
 
 """)"""

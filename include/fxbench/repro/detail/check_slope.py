@@ -4,6 +4,7 @@ import torch
 
 from ...graph.detail.state import is_differentiable
 from ...graph.detail.tensors import compact
+from ...graph.detail.values import say_it_matches
 from ...graph.detail.wrappers import values_of
 from .check_graph import GraphSide
 
@@ -41,7 +42,7 @@ def require_own_slope(side: GraphSide, step: float, limit: float) -> None:
     print(f"the gradients miss forward's slope by {gap:.3g} (limit {limit:.3g})")
     if gap > limit:
         raise SystemExit("mismatch: the gradients are not those of the forward pass that ran")
-    print("it matches eager")
+    say_it_matches()
 
 
 """)"""

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include <fxbench/core/accuracy.hpp>
 #include <fxbench/core/detail/mismatch.hpp>
 #include <fxbench/core/enum.hpp>
 #include <fxbench/core/lazy.hpp>
@@ -44,7 +45,11 @@ FXBENCH_LAZY std::string require_match_call(const Mismatch& mismatch, const std:
                                                   std::to_string(mismatch.index)
                                             : printable(mismatch.tensor))};
   const auto add = [&](const char* name, double value, double usual) {
-    if (value != usual) arguments.push_back(name + ('=' + python_real(value)));
+    if (value == usual) return;
+    // A limit is a multiple of a result's size. Rounded down, it still shows the mismatch.
+    const double rounded = three_digits(value);
+    arguments.push_back(
+        name + ('=' + python_real(rounded > value ? three_digits(0.995 * value) : rounded)));
   };
   const Distance& limit = mismatch.limit;
   std::string function = "require_match";
@@ -115,8 +120,9 @@ FXBENCH_LAZY std::string graph_check_main(const Mismatch& mismatch) {
     each.emplace_back("side.harness = Harness(other_inputs(side.harness.inputs))");
   }
   std::string last = require_match_call(mismatch, "sides[1].observe", "sides[0].observe");
-  if (mismatch.flaw == Flaw::exception) last = "sides[1].observe(0)";
-  if (mismatch.flaw == Flaw::overwritten) last = "print(\"it matches eager\")";
+  if (mismatch.flaw == Flaw::exception)
+    last = "sides[1].observe(0)\n        if missing_values:\n            say_it_matches()";
+  if (mismatch.flaw == Flaw::overwritten) last = "say_it_matches()";
   if (mismatch.flaw == Flaw::derivative) {
     last = "require_own_slope(sides[1], step=" + python_real(mismatch.step) +
            ", limit=" + python_real(mismatch.limit.rms) + ')';

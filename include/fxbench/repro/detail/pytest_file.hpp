@@ -18,7 +18,7 @@ struct WrongCase {
   std::string reason{};
 };
 
-/// `memory` defines the Python function `peak_bytes`.
+/// `graph` is a SharedGraph's. `memory` defines the Python function `peak_bytes`.
 FXBENCH_LAZY std::string pytest_text(const Graph& graph, const std::vector<NamedSource>& specs,
                                      const std::vector<WrongCase>& wrong, Source memory,
                                      const Environment& environment) {

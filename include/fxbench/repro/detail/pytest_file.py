@@ -1,11 +1,13 @@
 R"""(Benchmarks each spec and pass with pytest-benchmark."""
 
+import warnings
 from typing import Any
 
 import pytest
 import torch
 
 from ...graph.detail.state import Skip, remarks
+from ...graph.detail.values import missing_values, missing_values_note
 from ...timer.detail.with_memory import peak_bytes
 from ...program.detail.harness import Harness
 
@@ -39,6 +41,9 @@ def run_benchmark(
         call()
         wait()
 
+    for name in missing_values:
+        warnings.warn(missing_values_note(name), stacklevel=1)
+        benchmark.extra_info["missing_values"] = name
     benchmark.group = phase
     benchmark.pedantic(timed, setup=setup, rounds=30, warmup_rounds=3)
     benchmark.extra_info["max_allocated_memory_MB"] = peak_bytes(call, prepare, device) / 2**20

@@ -8,6 +8,7 @@ import torch
 
 from ...graph.detail.settings import user_settings
 from ...graph.detail.state import remarks
+from ...graph.detail.values import missing_values
 
 
 def format_time(seconds: float) -> str:
@@ -26,6 +27,7 @@ def run_passes(
     phases: dict[str, Any], device: torch.device, time: Any, recorded: dict[str, float]
 ) -> None:
     """Runs each pass once, and then times it unless `time` is None."""
+    how = ", on drawn values" if missing_values else ""
     for note in remarks.notes + user_settings.notes():
         print(f"note: {note}")
     for phase, (call, prepare) in phases.items():
@@ -35,12 +37,12 @@ def run_passes(
         if device.type == "cuda":
             torch.cuda.synchronize(device)
         if time is None:
-            print(f"{phase}: ran")
+            print(f"{phase}: ran{how}")
     for phase, (call, prepare) in phases.items() if time is not None else ():
         samples = time(call, prepare, device)
         median = statistics.median(samples if isinstance(samples, list) else [samples])
         before = format_time(recorded[phase]) if phase in recorded else "nothing"
-        print(f"{phase}: {format_time(median)} (recorded: {before})")
+        print(f"{phase}: {format_time(median)} (recorded: {before}){how}")
 
 
 """)"""

@@ -72,6 +72,10 @@ FXBENCH_LAZY std::string script_header(const Graph& graph, const std::string& pu
   for (const auto& [reason, source] : graph.breaks) {
     lines.push_back("Graph break at " + describe(source) + ": " + reason);
   }
+  for (const std::string& file : {graph.private_file, graph.values_file}) {
+    if (!file.empty())
+      lines.push_back("The program's own values are in " + file + ". Without it, they are drawn.");
+  }
   const std::size_t before = lines.size();
   for (const Import& import : graph.imports) {
     const std::string package = split(import.module, '.')[0];
@@ -123,12 +127,18 @@ FXBENCH_LAZY std::string merged_imports(const std::vector<std::string>& statemen
 }
 
 /// The graph and `own` first, since those are what a reader came for; then the helpers and `last`.
+/// `graph` is a SharedGraph's.
 FXBENCH_LAZY std::string script_body(const Graph& graph, const std::vector<std::string>& own,
                                      const Source& helpers, const std::string& last) {
-  const std::string values = std::filesystem::path(graph.values_file).filename();
+  const std::string& values = graph.values_file;
   Source all = graph_source(graph, values.empty() ? ""
                                                   : "os.path.join(os.path.dirname(__file__), " +
                                                         python_string(values) + ')');
+  if (!(values + graph.private_file).empty()) {
+    all.call = "read_values(os.path.dirname(__file__), " + python_string(graph.private_file) +
+               ", " + python_string(values) + ")\n" + all.call + "if missing_values:\n    " +
+               require_fit_call;
+  }
   all.helpers.insert(all.helpers.end(), own.begin(), own.end());
   all.helpers.push_back(helpers_rule());
   all.include(replay_source());
@@ -168,6 +178,7 @@ FXBENCH_LAZY std::string script_main(const Script& script) {
          "\n    remarks.__init__()\n" + title(script.spec) + own;
 }
 
+/// `given` is a SharedGraph's.
 FXBENCH_LAZY std::string script_text(const Graph& given, const Script& script) {
   const bool twin = script.mismatch && script.mismatch->without_dropout;
   const Graph graph = twin ? without_dropout(given) : given;
@@ -206,7 +217,10 @@ FXBENCH_LAZY std::string script_text(const Graph& given, const Script& script) {
 FXBENCH_LAZY std::string file_word(std::string name) {
   std::replace_if(
       name.begin(), name.end(),
-      [](char c) { return c != '-' && c != '+' && !is_identifier(std::string{'_', c}); }, '_');
+      [](char c) {
+        return c != '-' && c != '+' && !is_identifier(std::string{'_', c});
+      },
+      '_');
   return name;
 }
 
@@ -219,11 +233,11 @@ FXBENCH_LAZY std::string script_name(const std::string& subject, const Script& s
 FXBENCH_LAZY std::filesystem::path write_script(const Graph& graph, const Script& script,
                                                 const std::filesystem::path& folder,
                                                 Overwrite overwrite) {
-  const std::string text = script_text(graph, script);
+  const SharedGraph shared(graph);
+  const std::string text = script_text(shared.graph(), script);
   std::filesystem::path path = folder / script_name(graph.name, script);
   refuse_existing(path, overwrite);
-  place_values(graph, folder);
-  write_file(path, text);
+  shared.write(path, text);
   return path;
 }
 

@@ -9,7 +9,6 @@
 #include <vector>
 
 #include <fxbench/core/accuracy.hpp>
-#include <fxbench/core/error.hpp>
 #include <fxbench/core/lazy.hpp>
 #include <fxbench/graph/print.hpp>
 
@@ -28,18 +27,12 @@ inline Source literals_source() {
 /// One tensor input.
 class ShortInput {
  public:
-  /// Both must outlive it.
+  /// Both must outlive it. The tensor's rule is a rough one, or a constant.
   FXBENCH_LAZY ShortInput(const Graph& graph, const TensorInput& tensor)
       : graph_(&graph), tensor_(&tensor), compact_(tensor.size) {
     for (std::size_t dim = 0; dim < compact_.size(); ++dim) {
       if (tensor.stride[dim] == 0) compact_[dim] = std::min<std::int64_t>(compact_[dim], 1);
     }
-  }
-
-  /// Whether values like its own can be drawn.
-  [[nodiscard]] bool has_rule() const {
-    return tensor_->values.rule != Values::Rule::listed &&
-           tensor_->values.rule != Values::Rule::packed;
   }
 
   /// The statements that define `name`. Without `literal` values, it draws some.
@@ -128,12 +121,12 @@ class ShortInput {
         return "torch.full(" + size + ", " + given["low"] + keywords() +
                ").masked_fill(torch.rand(" + size + ", device=" + python_string(storage().device) +
                ") < " + rounded("share") + ", " + given["high"] + ')';
-      case Values::Rule::normal:
-        return "torch.normal(" + rounded("mean") + ", " + rounded("std") + ", " + size +
-               keywords() + ')' +
-               (given["low"].starts_with('-') ? "" : ".clamp(min=" + rounded("low") + ')');
-      default:
-        throw Skipped("an input has too many values to list");
+      default: {
+        const std::string normal = "torch.normal(" + rounded("mean") + ", " + rounded("std") +
+                                   ", " + size + keywords() + ')';
+        if (given["low"].starts_with('-')) return normal;
+        return normal + ".clamp(" + rounded("low") + ", " + rounded("high") + ')';
+      }
     }
   }
 

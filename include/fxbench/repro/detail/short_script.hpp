@@ -26,25 +26,50 @@ struct ShortScript {
   std::string versions{};
 };
 
+/// What a short script spells out of the program's own values. It draws the rest.
+struct Spelled {
+  Literals inputs{};       ///< With no values for an input whose rule is a constant.
+  bool constants = false;  ///< The short lists of numbers that its operators make tensors of.
+};
+
+/// The graph with rough values, but for what is `spelled`.
+FXBENCH_LAZY Graph rough_graph(const Graph& real, const Spelled& spelled) {
+  constexpr std::size_t few = 128;  // As in literals.py.
+  Graph graph = real;
+  const PrivateValues values = take_private_values(graph);
+  restore_private_values(graph, [&](std::size_t place) {
+    std::size_t count = 0;
+    walk(values[place], [&](const Argument& item) { count += item.items.empty() ? 1 : 0; });
+    return spelled.constants && is_numbers(values[place]) && count <= few ? &values[place]
+                                                                          : nullptr;
+  });
+  graph.imports = real.imports;
+  graph.ambient = real.ambient;
+  graph.values_file.clear();
+  for (std::size_t i = 0; i < graph.inputs.size(); ++i) {
+    if (spelled.inputs.contains(graph.inputs[i].name)) graph.inputs[i] = real.inputs[i];
+  }
+  return graph;
+}
+
 /// Throws Skipped, with the reason, for what a few lines of plain PyTorch cannot say.
 class ShortScriptWriter {
  public:
-  /// All three must outlive it. With `exact`, it lists all values that it has, and draws no others.
+  /// `script` and `spelled` must outlive it.
   FXBENCH_LAZY ShortScriptWriter(const Graph& graph, const ShortScript& script,
-                                 const Literals& literals, bool exact)
-      : graph_(&graph),
+                                 const Spelled& spelled)
+      : graph_(rough_graph(graph, spelled)),
         script_(&script),
-        literals_(&literals),
-        exact_(exact),
-        nodes_(without_shadowing(graph.nodes)) {}
+        spelled_(&spelled),
+        nodes_(without_shadowing(graph_.nodes)) {}
 
   /// A slowdown's script leaves its two times in `baseline_time` and `compiled_time`.
   FXBENCH_LAZY [[nodiscard]] std::string text() const {
-    if (!graph_->bodies.empty()) throw Skipped("the graph has nested graphs");
+    if (!graph_.bodies.empty()) throw Skipped("the graph has nested graphs");
     Source source{.imports = {"import torch"}};
     if (script_->when == When::slower)
       source.imports = {"import statistics", "import time", "import torch"};
-    for (const Import& import : graph_->imports) {
+    for (const Import& import : graph_.imports) {
       if (!(import.file + import.pickle).empty())
         throw Skipped("the graph calls the program's own code");
       source.include({.imports = {"import " + import.module}});
@@ -54,6 +79,14 @@ class ShortScriptWriter {
     // there.
     std::vector<std::string> head{"# Seen with " + printable(script_->versions) + ':', "#",
                                   "#   " + printable(script_->description)};
+    std::vector<std::string> real;
+    for (const auto& [name, values] : spelled_->inputs) real.push_back(name);
+    if (spelled_->constants) real.emplace_back("the constant tensors");
+    if (!real.empty()) {
+      head.insert(head.end(),
+                  {"#", "# It spells out values of the program's, which the fault needs: " +
+                            join(real, ", ") + '.'});
+    }
     for (const auto& part : {source.imports, settings(), source.helpers})
       head.insert(head.end(), part.begin(), part.end());
     const std::string ending = script_->when == When::slower  ? timing()
@@ -71,7 +104,7 @@ class ShortScriptWriter {
   }
 
   FXBENCH_LAZY [[nodiscard]] std::vector<std::string> settings() const {
-    const Ambient& ambient = graph_->ambient;
+    const Ambient& ambient = graph_.ambient;
     std::vector<std::string> lines;
     if (!ambient.grad) lines.emplace_back("torch.set_grad_enabled(False)");
     if (ambient.default_dtype != "float32")
@@ -92,34 +125,32 @@ class ShortScriptWriter {
 
   FXBENCH_LAZY [[nodiscard]] std::string parameters() const {
     std::vector<std::string> names;
-    for (std::size_t i = 0; i < graph_->inputs.size(); ++i) names.push_back(nodes_[i].name);
+    for (std::size_t i = 0; i < graph_.inputs.size(); ++i) names.push_back(nodes_[i].name);
     return join(names, ", ");
   }
 
   FXBENCH_LAZY [[nodiscard]] std::string function() const {
     std::string decorators;
-    for (const auto& [device, dtype] : graph_->ambient.autocast)
+    for (const auto& [device, dtype] : graph_.ambient.autocast)
       decorators += "@torch.autocast(" + python_string(device) + ", torch." + dtype + ")\n";
     std::vector<std::string> lines;
-    for (std::size_t i = graph_->inputs.size(); i < nodes_.size(); ++i)
+    for (std::size_t i = graph_.inputs.size(); i < nodes_.size(); ++i)
       lines.push_back(python_statement(nodes_[i]));
     return block(decorators + "def f(" + parameters() + "):", lines);
   }
 
   FXBENCH_LAZY [[nodiscard]] std::string inputs() const {
-    constexpr std::size_t few = 8;
     std::vector<std::string> lines{"torch.manual_seed(0)"};
-    for (std::size_t i = 0; i < graph_->inputs.size(); ++i) {
-      const Input& input = graph_->inputs[i];
+    for (std::size_t i = 0; i < graph_.inputs.size(); ++i) {
+      const Input& input = graph_.inputs[i];
       if (is_wrapper_input(input)) throw Skipped("an input is a tensor subclass");
       if (!input.tensor) {
         lines.push_back(nodes_[i].name + " = " + python_value(input.value));
         continue;
       }
-      const ShortInput tensor(*graph_, *input.tensor);
-      const auto known = literals_->find(input.name);
-      const bool lists = known != literals_->end() &&
-                         (exact_ || known->second.size() <= few || !tensor.has_rule());
+      const ShortInput tensor(graph_, *input.tensor);
+      const auto known = spelled_->inputs.find(input.name);
+      const bool lists = known != spelled_->inputs.end() && !known->second.empty();
       for (const std::string& line : tensor.lines(nodes_[i].name, lists ? &known->second : nullptr))
         lines.push_back(line);
     }
@@ -190,7 +221,7 @@ class ShortScriptWriter {
 
   FXBENCH_LAZY [[nodiscard]] std::string timing() const {
     const bool backward = script_->phase == Phase::backward;
-    const bool gpu = device_of(*graph_) != "cpu";
+    const bool gpu = device_of(graph_) != "cpu";
     std::vector<std::string> each{"start = time.perf_counter()",
                                   backward ? gradients : "function(*inputs)",
                                   "times.append(time.perf_counter() - start)"};
@@ -207,10 +238,9 @@ class ShortScriptWriter {
            "ms\")";
   }
 
-  const Graph* graph_;
+  Graph graph_;
   const ShortScript* script_;
-  const Literals* literals_;
-  bool exact_;
+  const Spelled* spelled_;
   std::vector<Node> nodes_;
 };
 

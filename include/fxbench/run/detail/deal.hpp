@@ -25,6 +25,7 @@ namespace fxbench::detail {
 /// masks and the user's own functions can.
 FXBENCH_LAZY std::string contents_key(const Graph& graph) {
   Hasher hash;
+  if (!graph.ambient.missing_values.empty()) hash.add("drawn");
   for (const Import& import : graph.imports)
     hash.add(import.pickle.empty() ? import.file : import.module);
   for (const Input& input : graph.inputs) {

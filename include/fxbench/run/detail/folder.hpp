@@ -81,9 +81,10 @@ FXBENCH_LAZY void write_pytest_file(const RunContext& context, const Graph& grap
         wrong.push_back({spec.name, phase, row->measurement.reason});
     }
   }
-  write_file(context.options.output / pytest_file(graph),
-             pytest_text(graph, specs, wrong, WithMemory<WallTimer>::to_source(),
-                         context.machine.environment_of({summary.device})));
+  const SharedGraph shared(graph);
+  shared.write(context.options.output / pytest_file(graph),
+               pytest_text(shared.graph(), specs, wrong, WithMemory<WallTimer>::to_source(),
+                           context.machine.environment_of({summary.device})));
 }
 
 }  // namespace fxbench::detail

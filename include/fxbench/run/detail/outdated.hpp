@@ -12,15 +12,10 @@
 #include <vector>
 
 #include <fxbench/core/lazy.hpp>
+#include <fxbench/graph/detail/values_files.hpp>
 #include <fxbench/report/file.hpp>
 
 namespace fxbench::detail {
-
-/// Whether the name is one that capture gives: "values-", twelve hexadecimal digits, ".pt".
-inline bool is_values_name(const std::string& name) {
-  return name.size() == 22 && name.starts_with("values-") && name.ends_with(".pt") &&
-         name.find_first_not_of("0123456789abcdef", 7) == 19;
-}
 
 /// Removes the input values that neither `in_use` nor a graph or script in `folder` names. The
 /// graph file `replaced` does not count.
@@ -30,21 +25,12 @@ FXBENCH_LAZY void remove_unused_values(const std::filesystem::path& output,
                                        const std::set<std::string>& in_use) {
   namespace fs = std::filesystem;
   std::error_code ignored;
-  std::set<std::string> unused;
-  std::vector<fs::path> readers;
+  std::set<std::string> names;
   for (const fs::path& file : fs::directory_iterator(output / folder, ignored)) {
     const std::string name = file.filename();
-    if (is_values_name(name) && !in_use.contains(name)) unused.insert(name);
-    const bool reads = name.ends_with(".py") || name.ends_with(".json");
-    if (reads && file != output / replaced && fs::is_regular_file(file, ignored))
-      readers.push_back(file);
+    if (is_values_name(name) && !in_use.contains(name)) names.insert(name);
   }
-  for (const fs::path& file : readers) {
-    if (unused.empty()) break;
-    const std::string text = read_file(file);
-    std::erase_if(unused, [&](const std::string& name) { return text.find(name) != text.npos; });
-  }
-  for (const std::string& name : unused) {
+  for (const std::string& name : unused_values(output / folder, names, output / replaced)) {
     fs::remove(output / folder / name, ignored);
     fs::remove(output / "inputs" / name, ignored);
   }
@@ -55,13 +41,17 @@ FXBENCH_LAZY void clear_graph_folder(const std::filesystem::path& output, const 
   namespace fs = std::filesystem;
   std::error_code ignored;
   const fs::path home = old.name;
+  // The graph file needs its data until it is replaced.
+  const std::set<std::string> own = private_files_of(output / old.file);
   std::set<fs::path, std::greater<>> folders{home, home / "failed", home / "minimized"};
   for (const std::string& file : old.other_files) {
     fs::remove(output / file, ignored);
     folders.insert(fs::path(file).parent_path());
   }
   for (const fs::path& folder : folders) {
-    remove_unused_values(output, folder, old.file, in_use);
+    std::set<std::string> kept = in_use;
+    if (folder == home) kept.insert(own.begin(), own.end());
+    remove_unused_values(output, folder, old.file, kept);
     ::rmdir((output / folder).c_str());  // It fails unless the folder is empty.
   }
 }

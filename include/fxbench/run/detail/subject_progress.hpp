@@ -331,7 +331,8 @@ class SubjectProgress {
     if (!row.measurement.ok() && row.measurement.status != Status::mismatch) return;
     const Phase phase = build.forward_problem ? Phase::forward : row.phase;
     row.checked = build.checked.of(phase);
-    row.accuracy = build.checked.accuracy(row.phase);
+    if (const auto& found = build.checked.accuracy(row.phase))
+      row.accuracy = in_three_digits(*found);
     row.doubt = build.checked.doubt_of(phase);
     if (row.phase == Phase::forward) row.deviations = build.checked.deviations;
   }

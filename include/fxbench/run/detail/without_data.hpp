@@ -26,6 +26,7 @@ FXBENCH_LAZY Seconds compile_without_data(Worker& worker, Graph graph, Source so
     storage.pinned = false;
   }
   graph.values_file.clear();
+  graph.ambient.missing_values.clear();
   source.call = "seconds_without_data(lambda inputs: " + source.call + ", inputs, [" +
                 join(devices, ", ") + "])";
   source.include(embedded_source(
