@@ -88,6 +88,12 @@ def out_of_range():
     return (lambda x, labels: x[labels]), (torch.randn(3), torch.tensor([LABEL]))
 
 
+def token_list():
+    """Dynamo passes a number that has varied as an input of the graph."""
+    calls = [(torch.randn(2), [first, 1]) for first in (2, LABEL, 4)]
+    return {"callable": lambda x, ids: x * torch.tensor(ids), "calls": calls}
+
+
 def prints():
     def function(x, text):
         y = x.sin()

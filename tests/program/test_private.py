@@ -22,6 +22,7 @@ from support import (
     python,
     refusal,
     report,
+    thorough,
 )
 
 FILE = HERE / "private_programs.py"
@@ -67,7 +68,7 @@ def usual_umask():
 
 @pytest.fixture(scope="module")
 def done(tmp_path_factory):
-    names = ["prompts", "setting", "tokens", "operator", "one_label", "prints"]
+    names = ["prompts", "setting", "tokens", "operator", "one_label", "token_list", "prints"]
     names += ["refuses", "looks_up", "out_of_range"]
     options = ["--specs", f"eager,{OWN}", "--scripts", "all", "--pytest", *QUICK_WHOLE]
     targets = [f"{FILE}:{name}" for name in names]
@@ -82,8 +83,8 @@ def bare(done):
 
 def test_only_the_values_files_hold_data(done):
     assert_fit_to_pass_on(done.folder)
-    for name in ("prompts", "setting", "tokens", "operator"):
-        assert any(map(holds_data, (done.folder / f"{name}_graph0").glob("values-*"))), name
+    for name in ("prompts", "setting", "tokens", "token_list", "operator"):
+        assert any(map(holds_data, done.folder.glob(f"{name}_graph*/values-*"))), name
 
 
 def test_messages_still_say_what_happened(done):
@@ -200,6 +201,14 @@ def test_a_short_script_spells_out_only_what_its_fault_needs(done, tmp_path):
     assert str(LABEL) in text and str(WEIGHT) not in text
     text = short(planted("wrong").split(",")[1])
     assert "spells out" not in text and not NUMBERS.search(text.encode())
+
+
+@thorough
+def test_generated_code_that_spells_out_a_constant_is_left_out(done, tmp_path):
+    options = ["--specs", "eager,inductor", "--explain=0", *QUICK]
+    found = report(tmp_path, done.folder / "token_list_graph1", *options)
+    assert found.rows("lines", spec="inductor") and "is left out" in "".join(found.json["notes"])
+    assert_fit_to_pass_on(tmp_path)
 
 
 def test_the_samples_open_whole_and_are_passed_on_without_their_data(tmp_path):

@@ -82,9 +82,9 @@ class Labelling {
  private:
   /// Inductor writes a small constant into its kernels, and freezing makes weights constants.
   FXBENCH_LAZY [[nodiscard]] bool may_inline_values() const {
-    ValueHider hider;
-    for_each_node(*graph_, [&](Node node) { hider.hide(node); });
-    if (std::any_of(hider.taken.begin(), hider.taken.end(), is_numbers)) return true;
+    Graph copy = *graph_;
+    const PrivateValues values = take_private_values(copy);
+    if (std::any_of(values.begin(), values.end(), is_numbers)) return true;
     const std::vector<Setting>& settings = graph_->ambient.settings;
     const bool freezes =
         spec_->labelled_source.value_or(Source{}).call.find("freezing") != std::string::npos ||

@@ -11,6 +11,8 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <map>
+#include <set>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -80,14 +82,40 @@ inline bool is_numbers(const Argument& argument) {
          std::all_of(argument.items.begin(), argument.items.end(), is_numbers);
 }
 
+inline bool takes_index(const Node& node) {
+  return is_among(node.target, {"operator.getitem", "operator.setitem"});
+}
+
+/// The nodes that are read only as an element of a new tensor or of a list of indices.
+FXBENCH_LAZY std::set<std::string> element_names(const Graph& graph) {
+  std::map<std::string, std::int64_t> other_uses;
+  for (const Node& node : graph.nodes) {
+    const bool elements = takes_elements(node);
+    for_each_use(node, [&](const std::string& name) { other_uses[name] += elements ? 0 : 1; });
+    for_each_argument(node, [&](const Argument& list) {
+      if (!takes_index(node) || list.kind != Argument::Kind::list) return;
+      for (const Argument& item : list.items) {
+        if (item.kind == Argument::Kind::node) --other_uses[item.text];
+      }
+    });
+  }
+  std::set<std::string> names;
+  for (const auto& [name, count] : other_uses) {
+    if (count == 0) names.insert(name);
+  }
+  return names;
+}
+
 class ValueHider {
  public:
   PrivateValues taken;
 
-  FXBENCH_LAZY void hide(Input& input) {
+  /// `is_element` says whether a number in its place would be part of a tensor.
+  FXBENCH_LAZY void hide(Input& input, bool is_element = false) {
     if (is_wrapper_input(input)) {
       hide_in_wrapper(input.value);
     } else {
+      if (is_element) hide_numbers(input.value, "", true);
       hide_strings(input.value, "");
     }
     if (!input.tensor || is_blank(*input.tensor)) return;
@@ -102,10 +130,9 @@ class ValueHider {
   FXBENCH_LAZY void hide(Node& node) {
     const bool options = takes_only_options(node);
     const bool elements = takes_elements(node);
-    const bool indexes = is_among(node.target, {"operator.getitem", "operator.setitem"});
     const auto each = [&](Argument& argument) {
       if (!options) hide_strings(argument, node.source.code);
-      if (elements || indexes) hide_numbers(argument, node.source.code, elements);
+      if (elements || takes_index(node)) hide_numbers(argument, node.source.code, elements);
     };
     for (Argument& argument : node.args) each(argument);
     for (Keyword& keyword : node.kwargs) {
@@ -178,7 +205,8 @@ class ValueHider {
 /// Leaves a graph that holds none of the user's data, and gives that data.
 FXBENCH_LAZY PrivateValues take_private_values(Graph& graph) {
   ValueHider hider;
-  for_each_input(graph, [&](Input& input) { hider.hide(input); });
+  const std::set<std::string> elements = element_names(graph);
+  for_each_input(graph, [&](Input& input) { hider.hide(input, elements.contains(input.name)); });
   for_each_node(graph, [&](Node& node) { hider.hide(node); });
   for (Import& import : graph.imports) hider.hide_pickle(import);
   for (Setting& setting : graph.ambient.settings) hider.hide_pickle(setting);

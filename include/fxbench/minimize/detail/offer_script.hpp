@@ -75,7 +75,7 @@ FXBENCH_LAZY Spelled all_small_values(Worker& worker, const Graph& graph) {
       all.inputs[input.name] = decoded<std::vector<std::string>>(values[input.name]);
     }
   }
-  all.constants = rough_graph(graph, {}).nodes != rough_graph(graph, {.constants = true}).nodes;
+  all.constants = rough_graph(graph, {}) != rough_graph(graph, {.constants = true});
   return all;
 }
 

@@ -23,6 +23,19 @@ def size_distance(one: dict[str, Any], other: dict[str, Any]) -> float:
     return max(abs(math.asinh(a) - math.asinh(b)) for a, b in axes)
 
 
+def is_only_element(number: torch.fx.Node) -> bool:
+    """Whether it goes nowhere but into a new tensor or a list of indices: it is then no size."""
+
+    def takes_element(user: torch.fx.Node) -> bool:
+        name = getattr(user.target, "__name__", user.target)
+        if name in ("getitem", "setitem"):
+            index = user.args[1] if isinstance(user.args[1], tuple) else user.args[1:2]
+            return any(isinstance(part, list) and number in part for part in index)
+        return name in ("tensor", "as_tensor", "asarray", "new_tensor", "scalar_tensor")
+
+    return all(map(takes_element, number.users))
+
+
 class SizeNotes:
     """Fills the keys `sizes` and `other_sizes` of a graph, once it has seen two sizes."""
 
@@ -44,7 +57,7 @@ class SizeNotes:
         for name, node in nodes.items():
             # A length or a position may be passed as an integer. Strides are, too, but go unread.
             symbol = example_of(node)
-            is_read = isinstance(symbol, torch.SymInt) and node.users
+            is_read = isinstance(symbol, torch.SymInt) and not is_only_element(node)
             if is_read and type(inputs[name]["value"]) is int and str(symbol) not in self.axes:
                 self.varying.add(name)
                 self.axes[str(symbol)] = name, None
