@@ -48,6 +48,9 @@ class UsersFiles {
     }
     std::filesystem::path place = resolved(path);
     if (place.native().starts_with("/dev/shm/sem.")) return false;
+    // A worker that cuts a graph saves the values of its parts as "values-0123456789ab.pt".
+    const std::string name = place.filename();
+    if (name.starts_with("values-") && name.find(".pt") == 19) return false;
     for (; place.has_relative_path(); place = place.parent_path()) {
       if (others_.contains(place) || place.filename() == "__pycache__") return false;
     }
