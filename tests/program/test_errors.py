@@ -69,8 +69,8 @@ def damaged(change):
     ("text", "words"),
     [
         (SAMPLE.read_text()[:300], "not valid JSON"),
-        (damaged(lambda g: g.update(format=3)), "it has format 3"),
-        (damaged(lambda g: g.update(format=3, nodes=["of a new form"])), "it has format 3"),
+        (damaged(lambda g: g.update(format=4)), "it has format 4"),
+        (damaged(lambda g: g.update(format=4, nodes=["of a new form"])), "it has format 4"),
         (damaged(lambda g: g["nodes"][1].pop("kind")), "nodes[1].kind is missing"),
         (damaged(lambda g: g["nodes"][-2].update(target="print('x')")), "is not"),
         (damaged(lambda g: g["storages"][0].update(bytes=4)), "past the end of its storage"),

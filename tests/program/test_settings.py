@@ -57,7 +57,11 @@ def values(graph):
 
 def test_only_what_differs_is_recorded(graphs):
     found = {name: read(graphs / f"{name}.json") for name in CASES}
-    assert [name for name, graph in found.items() if not settings(graph)] == ["plain", "backend", "switches"]
+    assert [name for name, graph in found.items() if not settings(graph)] == [
+        "plain",
+        "backend",
+        "switches",
+    ]
     sample = read(HERE.parent / "samples/format1/graph0.json")
     assert found["plain"]["ambient"] == sample["ambient"]
     assert values(found["mode"]) == {

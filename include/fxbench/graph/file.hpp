@@ -1,8 +1,6 @@
 // Saves and loads graphs.
 #pragma once
 
-#include <strings.h>
-
 #include <algorithm>
 #include <cstddef>
 #include <filesystem>
@@ -35,11 +33,6 @@ inline void refuse_existing(const std::filesystem::path& path, Overwrite overwri
         path.string() +
         " exists already; choose another folder, or ask to --overwrite (Overwrite::yes)");
   }
-}
-
-/// ".json" in any case.
-inline bool has_graph_extension(const std::filesystem::path& path) {
-  return ::strcasecmp(path.extension().c_str(), ".json") == 0;
 }
 
 /// For a text that did not load as a graph.

@@ -1,6 +1,7 @@
 // The files beside a graph or script that hold the user's data, and that only their owner can read.
 #pragma once
 
+#include <strings.h>
 #include <unistd.h>
 
 #include <cstddef>
@@ -33,6 +34,11 @@ inline bool is_values_name(std::string_view name) {
          is_among(name.substr(stem), {".private", ".pt"});
 }
 
+/// ".json" in any case.
+inline bool has_graph_extension(const std::filesystem::path& path) {
+  return ::strcasecmp(path.extension().c_str(), ".json") == 0;
+}
+
 /// The `.private` files that a graph file or script names. None if it cannot be read.
 FXBENCH_LAZY std::set<std::string> private_files_of(const std::filesystem::path& file) {
   std::set<std::string> names;
@@ -56,7 +62,7 @@ FXBENCH_LAZY std::set<std::string> unused_values(const std::filesystem::path& fo
   std::error_code ignored;
   for (const fs::path& file : fs::directory_iterator(folder.empty() ? "." : folder, ignored)) {
     if (names.empty()) break;
-    const bool reads = is_among(file.extension().string(), {".py", ".json", ".JSON"});
+    const bool reads = file.extension() == ".py" || has_graph_extension(file);
     if (!reads || file == except || !fs::is_regular_file(file, ignored)) continue;
     if (::access(file.c_str(), R_OK) != 0) return {};  // It may name any.
     const std::string text = read_file(file);

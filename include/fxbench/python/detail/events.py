@@ -114,7 +114,7 @@ class Events:
         source = source_at(code.co_filename, code.co_firstlineno)
         if place and os.path.basename(place[1]) == os.path.basename(code.co_filename):
             source = source_at(code.co_filename, int(place[2]))
-        guard = without_operand(guard.split("\n")[0], self.strings)
+        guard = without_operand(guard.split("\n")[0].strip(), self.strings)
         self.guards[code] = plain_text(" ".join(guard.split())[:300]), source
 
     def compile_frame(self, original: Any, code: types.CodeType, *args: Any, **kwargs: Any) -> Any:
