@@ -34,7 +34,7 @@ class CtrlCWatch {
   CtrlCWatch() {
     pressed = false;
     ::sigaction(SIGINT, nullptr, &usual_);
-    struct sigaction action {};
+    struct sigaction action{};
     action.sa_handler = [](int) { pressed = true; };
     if (usual_.sa_handler == SIG_DFL) ::sigaction(SIGINT, &action, nullptr);
   }
@@ -45,7 +45,7 @@ class CtrlCWatch {
   static inline std::atomic<bool> pressed = false;
 
  private:
-  struct sigaction usual_ {};
+  struct sigaction usual_{};
 };
 
 /// Fills a folder for the front of PYTHONPATH, from which each Python imports `sitecustomize`.

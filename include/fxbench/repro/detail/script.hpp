@@ -217,10 +217,7 @@ FXBENCH_LAZY std::string script_text(const Graph& given, const Script& script) {
 FXBENCH_LAZY std::string file_word(std::string name) {
   std::replace_if(
       name.begin(), name.end(),
-      [](char c) {
-        return c != '-' && c != '+' && !is_identifier(std::string{'_', c});
-      },
-      '_');
+      [](char c) { return c != '-' && c != '+' && !is_identifier(std::string{'_', c}); }, '_');
   return name;
 }
 
