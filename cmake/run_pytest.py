@@ -1,5 +1,6 @@
 """Runs pytest for CTest: `gpu` tests skip without a GPU, and a run of only skips exits 77."""
 
+import ctypes
 import sys
 
 SKIPPED = 77
@@ -9,6 +10,14 @@ try:
 except ModuleNotFoundError:
     print(f"Skipped: {sys.executable} has no pytest.")
     sys.exit(SKIPPED)
+
+
+def has_driver() -> bool:
+    try:
+        ctypes.CDLL("libcuda.so.1")
+    except OSError:
+        return False
+    return True
 
 
 def has_gpu() -> bool:
@@ -33,6 +42,9 @@ class Plugin:
 
 
 def main() -> int:
+    if sys.argv[-2:] == ["-m", "gpu"] and not has_driver():  # Collecting would import PyTorch.
+        print("Skipped: there is no GPU.")
+        return SKIPPED
     plugin = Plugin()
     status = pytest.main(sys.argv[1:], plugins=[plugin])
     clean = status in (pytest.ExitCode.OK, pytest.ExitCode.NO_TESTS_COLLECTED)

@@ -97,6 +97,10 @@ def test_a_program_that_writes_files_is_still_checked_with_other_values(written)
         assert (row["status"], row["checked"]) == ("ok", "fully"), row
 
 
+def test_a_graph_whose_operator_writes_files_is_replayed(written):
+    assert {row["status"] for row in written.rows(graph="by_operator_graph0")} == {"ok"}
+
+
 def test_calls_that_could_reach_a_file_are_left_out(written):
     row = written.run("through_a_pipe", "stale")
     assert (row["status"], row["checked"]) == ("ok", "partly")

@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+import tempfile
 import threading
 
 import numpy as np
@@ -114,6 +115,10 @@ def reading_back():
 
 @torch.library.custom_op("writers::dump", mutates_args=())
 def dump(x: torch.Tensor) -> torch.Tensor:
+    with tempfile.NamedTemporaryFile() as source:  # As Triton does for its assembler.
+        append(source.name + ".o", x)
+        assert os.path.getsize(source.name + ".o")
+        os.remove(source.name + ".o")
     append("dumped.log", x)
     return x.clone()
 

@@ -10,16 +10,21 @@
 
 namespace fxbench::detail {
 
+inline std::filesystem::path path_variable(const char* name) {
+  const char* value = std::getenv(name);
+  return value == nullptr ? "" : value;
+}
+
+/// Where programs keep their caches.
+inline std::filesystem::path cache_home() {
+  if (auto base = path_variable("XDG_CACHE_HOME"); base.is_absolute()) return base;
+  const passwd* user = path_variable("HOME").empty() ? ::getpwuid(::getuid()) : nullptr;
+  return (user != nullptr ? user->pw_dir : path_variable("HOME")) / ".cache";
+}
+
 inline std::filesystem::path cache_folder() {
-  const auto variable = [](const char* name) {
-    const char* value = std::getenv(name);
-    return std::filesystem::path(value == nullptr ? "" : value);
-  };
-  if (const auto own = variable("FXBENCH_CACHE"); !own.empty())
-    return std::filesystem::absolute(own);
-  if (const auto base = variable("XDG_CACHE_HOME"); base.is_absolute()) return base / "fxbench";
-  const passwd* user = variable("HOME").empty() ? ::getpwuid(::getuid()) : nullptr;
-  return (user != nullptr ? user->pw_dir : variable("HOME")) / ".cache/fxbench";
+  const std::filesystem::path own = path_variable("FXBENCH_CACHE");
+  return own.empty() ? cache_home() / "fxbench" : std::filesystem::absolute(own);
 }
 
 /// All that fxbench puts into the folder, which may hold other things too.

@@ -33,7 +33,8 @@ struct FileCall {
   enum class Kind : std::uint8_t { open, make_folder, other };
   Kind kind = Kind::other;
   std::vector<std::filesystem::path> paths{};  ///< Those that it changes. Empty if unknown.
-  int flags = 0;                               ///< Of `open`, or a new folder's mode.
+  int flags = 0;                               ///< Of `open`.
+  mode_t mode = 0;                             ///< Of what it may create.
   pid_t thread = 0;
 };
 
@@ -53,7 +54,7 @@ struct FileCallForm {
   FileCall::Kind kind;
   bool relative;  ///< Each path follows the descriptor of its folder.
   std::array<int, 2> paths;
-  int flags = -1;
+  int flags = -1;  ///< A mode follows them. A new folder has only that.
 };
 
 inline std::vector<FileCallForm> file_call_forms() {
@@ -107,6 +108,9 @@ FXBENCH_LAZY FileCall read_file_call(const seccomp_notif& stopped) {
                 .flags = form.flags < 0 ? O_WRONLY | O_CREAT | O_TRUNC
                                         : static_cast<int>(argument(form.flags)),
                 .thread = static_cast<pid_t>(stopped.pid)};
+  if (form.flags >= 0)
+    call.mode =
+        static_cast<mode_t>(argument(form.flags + (form.kind == FileCall::Kind::open ? 1 : 0)));
   const std::filesystem::path process = "/proc/" + std::to_string(stopped.pid);
   const Descriptor memory(::open((process / "mem").c_str(), O_RDONLY | O_CLOEXEC));
   for (const int place : form.paths) {

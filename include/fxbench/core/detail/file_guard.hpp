@@ -117,6 +117,13 @@ class FileGuard {
     pid_t before_;
   };
 
+  /// From now on, what lies in this folder is written as usual.
+  void leave_alone(const std::filesystem::path& folder) {
+    const std::scoped_lock lock(mutex_);
+    users_->note_other(folder);
+  }
+
+  [[nodiscard]] bool has_diverted() const { return diverted_; }
   [[nodiscard]] bool is_diverting() const { return diverting_; }
 
  private:
@@ -132,8 +139,8 @@ class FileGuard {
     const std::scoped_lock lock(mutex_);
     if (call.paths.empty()) return {.goes_ahead = !diverting_, .error = diverting_ ? ENOSYS : 0};
     const std::filesystem::path& path = call.paths.back();
-    if (call.kind == open ? (call.flags & O_EXCL) != 0
-                          : call.kind == make_folder && call.flags == S_IRWXU) {
+    if (call.kind == open ? (call.flags & O_EXCL) != 0 && call.mode == (S_IRUSR | S_IWUSR)
+                          : call.kind == make_folder && call.mode == S_IRWXU) {
       users_->note_private(path);
     }
     const auto is_users = [&](const auto& one) { return users_->contains(one); };

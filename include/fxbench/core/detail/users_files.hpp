@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <filesystem>
 #include <set>
+#include <string>
 #include <system_error>
 #include <utility>
 
@@ -20,12 +21,14 @@ namespace fxbench::detail {
 class UsersFiles {
  public:
   FXBENCH_LAZY UsersFiles() {
-    for (const auto& part : cache_parts()) others_.insert(resolved(part));
+    for (const auto& part : cache_parts()) note_other(part);
     others_.insert({"/proc", "/sys"});
     std::error_code ignored;
     temporary_ = {"/tmp", "/dev/shm", resolved(std::filesystem::temp_directory_path(ignored))};
     for (const char* output : {"/proc/self/fd/1", "/proc/self/fd/2"}) note_output(output);
   }
+
+  void note_other(const std::filesystem::path& folder) { others_.insert(resolved(folder)); }
 
   /// For a file that the process had open before any of the program ran.
   void note_output(const std::filesystem::path& path) {
@@ -37,7 +40,7 @@ class UsersFiles {
   FXBENCH_LAZY void note_private(const std::filesystem::path& path) {
     const std::filesystem::path place = resolved(path);
     if (temporary_.contains(place.parent_path()) && ::access(place.c_str(), F_OK) != 0)
-      others_.insert(place);
+      private_.insert(place.native());
   }
 
   /// The path need not exist.
@@ -51,6 +54,9 @@ class UsersFiles {
     // A worker that cuts a graph saves the values of its parts as "values-0123456789ab.pt".
     const std::string name = place.filename();
     if (name.starts_with("values-") && name.find(".pt") == 19) return false;
+    // Compilers add an ending to a temporary file's name for their output.
+    const auto begins_it = [&](const std::string& own) { return place.native().starts_with(own); };
+    if (std::any_of(private_.begin(), private_.end(), begins_it)) return false;
     for (; place.has_relative_path(); place = place.parent_path()) {
       if (others_.contains(place) || place.filename() == "__pycache__") return false;
     }
@@ -66,6 +72,7 @@ class UsersFiles {
 
   std::set<std::filesystem::path> others_;
   std::set<std::filesystem::path> temporary_;
+  std::set<std::string> private_;
   std::set<std::pair<dev_t, ino_t>> outputs_;
 };
 

@@ -67,12 +67,23 @@ class Server {
   }
 
   /// A graph's inputs are all made up, so code of the user's own in it must write to no file.
-  FXBENCH_LAZY [[nodiscard]] Graph guarded(Graph graph) const {
+  FXBENCH_LAZY [[nodiscard]] Graph guarded(Graph graph) {
     if (place_ == Place::own_process && runs_own_code(graph)) {
-      FileGuard::of_this_process().start(/*in_worker=*/true);
-      attempt([] { FileGuard::of_this_process().divert(); });
+      FileGuard& guard = FileGuard::of_this_process();
+      guard.start(/*in_worker=*/true);
+      guard.leave_alone(cache_home());  // A library may compile its operator in the first call.
+      guards_graphs_ = !attempt([&] { guard.divert(); });
     }
     return graph;
+  }
+
+  /// No compiler is to blame for a failure that a stand-in may have caused.
+  FXBENCH_LAZY void excuse(std::optional<Problem>& problem) const {
+    const FileGuard& guard = FileGuard::of_this_process();
+    if (!guards_graphs_ || !guard.has_diverted() || !problem || problem->status != Status::failed)
+      return;
+    problem = {Status::skipped, "a replay may not write to " + guard.first_written() +
+                                    ", and without that: " + problem->reason};
   }
 
   FXBENCH_LAZY Json dispatch(const Json& request, const Announce& announce) {
@@ -187,6 +198,8 @@ class Server {
     Prepared prepared = session.compile(spec, backward, entering);
     if (auto& took = prepared.build.compile_time)
       took = std::max(*took - Turns::waited(), Seconds{});
+    excuse(prepared.build.forward_problem);
+    excuse(prepared.build.backward_problem);
     prepared.forward_bytes = session.peak(name, Phase::forward);
     if (backward && prepared.build.has_backward) {
       entering(Phase::backward);
@@ -220,7 +233,7 @@ class Server {
   }
 
   FXBENCH_LAZY [[nodiscard]] std::string evaluate(const Source& source,
-                                                  const std::optional<Graph>& graph) const {
+                                                  const std::optional<Graph>& graph) {
     if (graph) return Program(guarded(*graph)).evaluate_text(source);
     const auto scope = python::owned({});
     scope->define(source);
@@ -244,6 +257,7 @@ class Server {
   Place place_;
   Setup setup_;
   double refusals_ = 0;
+  bool guards_graphs_ = false;
   bool serial_ = false;  ///< As in the last LoadOptions.
   std::vector<AnySpec> specs_;
   std::vector<AnyTimer> timers_;
