@@ -276,6 +276,25 @@ def test_a_file_that_is_no_target_does_not_run(tmp_path, words):
     assert not (tmp_path / "began").exists()
 
 
+def test_a_file_that_ends_by_exiting_does_not_run(tmp_path):
+    text = "import sys\ndef main():\n    open('began', 'w')\n    return 0\nsys.exit(main())"
+    (tmp_path / "train.py").write_text(text)
+    assert "would run and then exit" in refusal("report", "train.py:main", cwd=tmp_path)
+    assert not (tmp_path / "began").exists()
+
+
+def test_returned_text_stays_out_of_the_report(tmp_path):
+    (tmp_path / "prompt.txt").write_text("WOMBAT")
+    (tmp_path / "talks.py").write_text(
+        "import torch\ndef build():\n    calls = [(torch.ones(2), open('prompt.txt').read())]\n"
+        "    rivals = {'other': lambda x, text: (x + 1, text + '?')}\n"
+        "    return {'callable': lambda x, text: (x + 1, text), 'calls': calls, 'rivals': rivals}"
+    )
+    done = report(tmp_path / "out", "talks.py:build", *EAGER, cwd=tmp_path)
+    assert done.run("build", "other")["reason"] == "it returns other text than eager does"
+    assert not [path for path in state_of(done.folder) if b"WOMBAT" in path.read_bytes()]
+
+
 def test_nothing_of_a_program_runs_after_it_is_cut_short(tmp_path):
     (tmp_path / "train.py").write_text(TRAINING)
     launcher = f"trap 'touch trapped' EXIT TERM INT; {sys.executable} train.py; touch later"

@@ -200,7 +200,7 @@ def test_rivals_are_checked_and_timed_with_the_same_weights(tmp_path):
     for name, words in {
         "no bias": "output 0",
         "no gradient": "gradient of self.weight",
-        "a list": "it returns ([0]: a tensor, [1]: 'extra')",
+        "a list": "it returns ([0]: a tensor, [1]: text)",
         "raises": "ZeroDivisionError",
     }.items():
         assert words in done.run("rivals", name)["reason"]

@@ -21,7 +21,8 @@ namespace fxbench::detail {
 struct CallResult {
   std::optional<Problem> raised{};
   std::optional<Problem> backward_raised{};
-  std::string form{};  ///< The result's structure, with all in it that is no tensor.
+  std::string form{};   ///< The result's structure.
+  std::string texts{};  ///< The strings in it, which no message may show.
   Outcome outcome{};
   bool wants_backward = false;  ///< Eager's call has one.
   bool ran_backward = false;
@@ -82,6 +83,7 @@ FXBENCH_LAZY CallResult make_call(const TargetSide& side, std::size_t call, std:
       timed(Phase::forward, "side.forward(" + number + ", " + std::to_string(seed) + ')');
   if (result.raised) return result;
   result.form = side.text("side.form");
+  result.texts = side.text("ascii(side.texts)");
   Outcome& outcome = result.outcome = observe(side.tensors("side.outputs"), inputs, {}, before);
   outcome.names[Group::output] = side.texts("side.output_names");
   outcome.names[Group::input] = side.texts("side.names");

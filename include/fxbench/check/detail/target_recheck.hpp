@@ -41,8 +41,13 @@ class TargetRecheck {
     if (const auto problem = attempt([&] { expected = eager(); })) {
       if (cuda::context_is_broken()) throw Skipped(problem->reason);
       Judgement untried{.checked = {Checked::fully}};
-      untried.lower(Phase::forward, Checked::partly,
-                    "no other values were tried, since eager fails on them: " + problem->reason);
+      untried.lower(
+          Phase::forward, Checked::partly,
+          "no other values were tried, since eager fails " +
+              (guard.has_diverted()
+                   ? "on them, or on the stand-ins that keep them out of " + guard.written_files()
+                   : "on them") +
+              ": " + problem->reason);
       return untried;
     }
     Outcome actual = own();
@@ -64,7 +69,7 @@ class TargetRecheck {
       return found;
     }
     found.mismatch->trial = Trial::other_values;
-    found.mismatch->written_file = guard.first_written();
+    found.mismatch->written_file = guard.written_files();
     found.mismatch->call = static_cast<std::int64_t>(last_);
     found.mismatch->reason += occasion(Trial::other_values);
     return {.mismatch = found.mismatch, .checked = found.checked};

@@ -205,6 +205,10 @@ class TargetReference {
                                "), and eager returns (" + eager.form.substr(0, most) + ')')});
       return;
     }
+    if (call.texts != eager.texts) {
+      add_mismatch(build, i, {"it returns other text than eager does"});
+      return;
+    }
     for (const std::size_t input : call.changed) {
       if (options_.written.contains(input)) continue;
       add_mismatch(build, i,

@@ -10,6 +10,7 @@
 #include <algorithm>
 #include <atomic>
 #include <cerrno>
+#include <cstddef>
 #include <cstdint>
 #include <exception>
 #include <filesystem>
@@ -90,10 +91,10 @@ class FileGuard {
     return Skipped{"calls with made-up values are left out, since " + why};
   }
 
-  /// The name of the first of the user's files that was written to, or would have been.
-  [[nodiscard]] std::string first_written() const {
+  /// The names of the user's files that were written to, or would have been. Empty for none.
+  [[nodiscard]] std::string written_files() const {
     const std::scoped_lock lock(mutex_);
-    return first_;
+    return join(written_, ", ");
   }
 
   /// Whether the program has raised since a file got a stand-in. It may have missed what it wrote.
@@ -166,8 +167,11 @@ class FileGuard {
 
   FXBENCH_LAZY void note(const std::filesystem::path& path) {
     std::error_code ignored;
-    if (first_.empty())
-      first_ = valid_utf8(std::filesystem::weakly_canonical(path, ignored).filename().string());
+    constexpr std::size_t most = 6;
+    const std::string name =
+        valid_utf8(std::filesystem::weakly_canonical(path, ignored).filename().string());
+    if (written_.size() <= most && std::count(written_.begin(), written_.end(), name) == 0)
+      written_.push_back(written_.size() < most ? name : "and more");
   }
 
   /// It holds the file's contents if it is opened to be read too.
@@ -191,7 +195,7 @@ class FileGuard {
     const Descriptor other = stand_in(open, ::fcntl(number, F_GETFL));
     ::lseek(other.get(), ::lseek(number, 0, SEEK_CUR), SEEK_SET);
     if (::dup3(other.get(), number, ::fcntl(number, F_GETFD) == 0 ? 0 : O_CLOEXEC) < 0)
-      throw left_out("it writes to " + first_);
+      throw left_out("it writes to " + join(written_, ", "));
   }
 
   /// Only the pages that are written to from now on take memory.
@@ -202,7 +206,7 @@ class FileGuard {
     if (::mmap(reinterpret_cast<void*>(mapping.start), mapping.end - mapping.start,
                mapping.protection, MAP_PRIVATE | MAP_FIXED | MAP_NORESERVE, file.get(),
                mapping.offset) == MAP_FAILED) {
-      throw left_out("it writes to " + first_);
+      throw left_out("it writes to " + join(written_, ", "));
     }
   }
 
@@ -250,7 +254,7 @@ class FileGuard {
   std::atomic<bool> raised_ = false;
   std::atomic<pid_t> timer_thread_ = 0;
   mutable std::mutex mutex_;
-  std::string first_;
+  std::vector<std::string> written_;
 };
 
 }  // namespace fxbench::detail

@@ -91,7 +91,7 @@ struct Mismatch {
   bool unwritten = false;      ///< Eager leaves some elements uninitialised, and they do not count.
   bool rotates = true;         ///< How the other values were made: see OtherValues.
   double step = 0;             ///< For a derivative: see `derivative_gap`.
-  std::string written_file{};  ///< One that the target writes, and that other values could reach.
+  std::string written_file{};  ///< Those that the target writes, which other values could reach.
 
   bool operator==(const Mismatch&) const = default;
 };

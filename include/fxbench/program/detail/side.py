@@ -31,6 +31,11 @@ def changes_undone() -> Iterator[None]:
         yield
 
 
+def kind_of(leaf: Any) -> str:
+    """Text is the user's data, and stays out of messages."""
+    return "a tensor" if torch.is_tensor(leaf) else "None" if leaf is None else "text"
+
+
 class WholeRun:
     """What the sides of one target have in common. With `share`, that is one instance at a time."""
 
@@ -239,7 +244,7 @@ class Side:
         return [(name, tensor.detach()) for name, tensor in left.items() if is_plain(tensor)]
 
     def forward(self, i: int, seed: int = 0) -> None:
-        """One seeded call. It sets `outputs`, their names, and `form`, which tells the rest."""
+        """One seeded call. It sets `outputs`, their names, `texts`, and the result's `form`."""
         seed_everything(seed + 1000 * i)
         self.seeded = self.generators()
         self.outputs = []
@@ -248,10 +253,8 @@ class Side:
         leaves = [*result_leaves(self.call(i)), *self.left_behind(i)]
         self.outputs = [leaf for _, leaf in leaves if isinstance(leaf, torch.Tensor)]
         self.output_names = [path for path, leaf in leaves if isinstance(leaf, torch.Tensor)]
-        self.form = ", ".join(
-            f"{path}: " * bool(path) + ("a tensor" if torch.is_tensor(leaf) else repr(leaf))
-            for path, leaf in leaves
-        )
+        self.form = ", ".join(f"{path}: " * bool(path) + kind_of(leaf) for path, leaf in leaves)
+        self.texts = [leaf for _, leaf in leaves if isinstance(leaf, str | bytes)]
         self.device = next((t.device for t in self.outputs if t.is_cuda), self.device)
         roots = [k for k, t in enumerate(self.outputs) if is_differentiable(t)]
         self.whole.roots.setdefault(i, roots)

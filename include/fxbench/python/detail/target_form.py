@@ -66,6 +66,12 @@ def why_no_builder(function: ast.FunctionDef) -> str | None:
     return None
 
 
+def exits_when_imported(path: str) -> bool:
+    with open(path, "rb") as file:
+        statements = map(ast.unparse, ast.parse(file.read()).body)
+    return any(one.startswith(("sys.exit(", "exit(", "raise SystemExit")) for one in statements)
+
+
 def require_target(path: str, function: str) -> None:
     """Raises BadInput unless the file has that function or, for none, KernelBench's form."""
     try:
@@ -81,6 +87,8 @@ def require_target(path: str, function: str) -> None:
             raise BadInput(f"name a function, as in {path}:build{offer}. {script}")
     elif not names.keys() & {function, MADE_AT_RUN_TIME}:
         raise BadInput(f"{path} has no function {function}{offer}")
+    if exits_when_imported(path):
+        raise BadInput(f"cannot import {path}, which would run and then exit. {script}")
     match [node for name, node in bound if name == function]:
         case [ast.FunctionDef(decorator_list=[]) as only] if reason := why_no_builder(only):
             raise BadInput(f"{function} in {path} {reason}. {script}")

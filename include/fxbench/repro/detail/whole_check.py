@@ -13,8 +13,8 @@ def require_leave_to_write(file: str) -> None:
     """Unlike a report, a script cannot keep what it makes up out of the program's files."""
     if "--may-write" not in sys.argv[1:]:
         print(
-            f"This fault shows with made-up values, and the program would write them to {file}."
-            " Save a copy of the files that it writes, then run this script with --may-write.",
+            f"This fault shows with made-up values, and the program may write them to {file}."
+            " Save a copy of all files that it writes, then run this script with --may-write.",
             file=sys.stderr,
         )
         raise SystemExit(2)
@@ -31,7 +31,8 @@ def observe_call(side: Side, last: int, group: str, seed: int) -> tuple[str, Obs
                 continue
             backward = group == "gradient" and side.roots_of(i, side.outputs)
             gradients = side.backward(i, side.outputs) if backward else []
-            did, observed = f"returns ({side.form})", Observed(side.outputs, side.inputs, gradients)
+            did = f"returns ({side.form})" + f" with the text {side.texts}" * bool(side.texts)
+            observed = Observed(side.outputs, side.inputs, gradients)
     return did, observed
 
 

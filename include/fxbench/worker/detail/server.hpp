@@ -45,7 +45,7 @@ class Server {
       status.bad_input = dynamic_cast<const InputError*>(&error) != nullptr;
     }
     const FileGuard& guard = FileGuard::of_this_process();
-    if (guard.may_have_broken_program()) status.missed_file = guard.first_written();
+    if (guard.may_have_broken_program()) status.missed_file = guard.written_files();
     status.damaged = gpu_is_lost();
     status.ran_out = was_refused() || tells_of_no_memory(dump_line(value)) ||
                      (status.problem && tells_of_no_memory(status.problem->reason));
@@ -82,7 +82,7 @@ class Server {
     const FileGuard& guard = FileGuard::of_this_process();
     if (!guards_graphs_ || !guard.has_diverted() || !problem || problem->status != Status::failed)
       return;
-    problem = {Status::skipped, "a replay may not write to " + guard.first_written() +
+    problem = {Status::skipped, "a replay may not write to " + guard.written_files() +
                                     ", and without that: " + problem->reason};
   }
 
