@@ -90,7 +90,8 @@ def test_gpt2_kernel_time_agrees_with_the_profiler(tmp_path):
     script = load_script(done.script())
     script["start_autograd"](script["DEVICE"])
     harness = script["Harness"](script["make_inputs"]())
-    phases = harness.phases(script["compile_graph"](script["rebuild"](), harness.inputs))
+    with script["ambient"]():  # With the report's cache, it runs the kernels that were tuned there.
+        phases = harness.phases(script["compile_graph"](script["rebuild"](), harness.inputs))
     assert list(phases) == ["forward", "backward"]
     found = []
     for phase, (call, prepare) in phases.items():

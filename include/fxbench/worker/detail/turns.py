@@ -19,6 +19,7 @@ ACTIVITIES = (
     ("torch._dynamo.output_graph", "OutputGraph.call_user_compiler", RUNNING),
     ("torch._inductor.compile_fx", "compile_fx", COMPILING),
     ("torch._inductor.compile_fx", "_compile_fx_inner", COMPILING),
+    ("torch._inductor.codecache", "AotCodeCompiler.compile", COMPILING),
     ("torch._inductor.autotune_process", "TuningProcessPool.benchmark", TUNING_GPU),
     ("torch._inductor.runtime.benchmarking", "Benchmarker.benchmark_cpu", TUNING_HOST),
 )
@@ -32,11 +33,10 @@ class TurnHooks:
         self.wait_for = ctypes.CFUNCTYPE(None, ctypes.c_int)(address)
         self.worker, self.activities = os.getpid(), list[int]()
         for module, path, activity in ACTIVITIES:
-            holder: Any = importlib.import_module(module)
-            *classes, name = path.split(".")
-            for part in classes:
-                holder = getattr(holder, part)
-            setattr(holder, name, self.doing(activity, getattr(holder, name)))
+            with contextlib.suppress(ImportError, AttributeError):  # This PyTorch has none.
+                *classes, name = path.split(".")
+                holder: Any = functools.reduce(getattr, classes, importlib.import_module(module))
+                setattr(holder, name, self.doing(activity, getattr(holder, name)))
         event: Any = torch.cuda.Event
         make_event = event.__new__
         begin_tuning = torch._dynamo.disable(lambda: self.change_to(TUNING_GPU))
