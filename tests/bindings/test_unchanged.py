@@ -110,7 +110,7 @@ def test_files_and_caches_stay_as_they_are(fxbench, tmp_path):
     graph = out / "target/graph0.json"
     run(command("minimize", graph, *wrong, "-o", out / "small"))
     run(command("explain", "model.py:build", *wrong, "-o", out / "why"))
-    run(command("explain", "model.py:build", *wrong, "-o", out / "cut_why"), "checking mine")
+    run(command("explain", "model.py:build", *wrong, "-o", out / "cut_why"), "mine")
     run(command("compare", out / "report", out / "report"))
     run(command("merge", out / "report", "-o", out / "merged"))
     run(command("cache"))

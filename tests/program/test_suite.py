@@ -108,7 +108,9 @@ def test_a_graph_that_does_not_fit_yet_is_compiled_ahead_and_only_once(tmp_path)
     assert done.returncode == 0, done.stderr
     assert "second_graph0 (2/2): compiled inductor ahead" in done.stderr
     assert {row["status"] for row in Report(tmp_path / "out").rows()} == {"ok"}
-    passes = [path for path in (tmp_path / "cache/inductor-cache/fxgraph").rglob("*") if path.is_file()]
+    passes = [
+        path for path in (tmp_path / "cache/inductor-cache/fxgraph").rglob("*") if path.is_file()
+    ]
     assert len(passes) == 4
 
 
