@@ -44,7 +44,7 @@ finally:
 SESSION = """
 import sys, fxbench, model
 step, (x,) = model.build()
-quick = {"budget": "5ms"}
+quick = {"budget": 0.005}
 fxbench.measure(lambda: step(x), timer="wall", **quick)
 fxbench.compare(lambda: step(x), lambda: step(x), timer="wall", **quick)
 try:

@@ -14,7 +14,10 @@ namespace fxbench::detail {
 
 FXBENCH_LAZY void run_guarded(const std::function<void()>& work) {
   FileGuard& guard = FileGuard::of_this_process();
-  if (guard.is_in_worker()) return work();
+  if (guard.is_in_worker()) {
+    work();
+    return;
+  }
   const at::ThreadLocalState state;
   const python::Unlocked unlocked;
   std::async(std::launch::async, [&] {

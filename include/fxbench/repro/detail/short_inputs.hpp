@@ -122,8 +122,8 @@ class ShortInput {
                ").masked_fill(torch.rand(" + size + ", device=" + python_string(storage().device) +
                ") < " + rounded("share") + ", " + given["high"] + ')';
       default: {
-        const std::string normal = "torch.normal(" + rounded("mean") + ", " + rounded("std") +
-                                   ", " + size + keywords() + ')';
+        std::string normal = "torch.normal(" + rounded("mean") + ", " + rounded("std") + ", " +
+                             size + keywords() + ')';
         if (given["low"].starts_with('-')) return normal;
         return normal + ".clamp(" + rounded("low") + ", " + rounded("high") + ')';
       }

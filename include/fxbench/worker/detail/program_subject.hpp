@@ -27,8 +27,8 @@ class ProgramSubject final : public LiveSubject {
  public:
   /// Every spec works on a Function's own tensors. If `options` say so, they do on one set of a
   /// graph's.
-  ProgramSubject(Subject subject, const LoadOptions& options)
-      : subject_(std::move(subject)), options_(options) {}
+  ProgramSubject(Subject subject, LoadOptions options)
+      : subject_(std::move(subject)), options_(std::move(options)) {}
 
   Loaded take_reference() override {
     const auto problem = attempt([&] {
