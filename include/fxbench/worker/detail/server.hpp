@@ -234,7 +234,11 @@ class Server {
 
   FXBENCH_LAZY [[nodiscard]] std::string evaluate(const Source& source,
                                                   const std::optional<Graph>& graph) {
-    if (graph) return Program(guarded(*graph)).evaluate_text(source);
+    if (graph) {
+      const Program program(guarded(*graph));
+      const auto ambient = enter_ambient(program);
+      return program.evaluate_text(source);
+    }
     const auto scope = python::owned({});
     scope->define(source);
     return scope->eval(source.call).str();
