@@ -77,13 +77,15 @@ class FileGuard {
       if (const auto file = file_written_by(std::to_string(child)))
         throw left_out("a process that it started writes to " + *file);
     }
-    if (const auto file = file_written_by("self"); file && !in_worker_)
+    if (in_worker_) {
+      for (const std::filesystem::path& open : open_for_writing("self")) {
+        replace(open);
+        diverted_ = true;
+      }
+      for (const MappedFile& mapping : mapped_for_writing("self")) replace(mapping);
+    } else if (const auto file = file_written_by("self")) {
       throw left_out("this process writes to " + *file);
-    for (const std::filesystem::path& open : open_for_writing("self")) {
-      replace(open);
-      diverted_ = true;
     }
-    for (const MappedFile& mapping : mapped_for_writing("self")) replace(mapping);
     diverting_ = true;
   }
 
