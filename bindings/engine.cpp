@@ -9,9 +9,9 @@
 #include <utility>
 #include <vector>
 
+#include <fxbench/capture/detail/live_source.hpp>
 #include <fxbench/check/detail/assess_report.hpp>
 #include <fxbench/cli.hpp>
-#include <fxbench/python/detail/live_source.hpp>
 
 namespace {
 
@@ -138,8 +138,7 @@ void add_reports(py::module_& engine) {
 
 void add_live_models(py::module_& engine) {
   engine.def("live_function", [](const std::string& name) {
-    const detail::python::Namespace scope;
-    scope.define(detail::live_save_source());
+    const detail::python::Namespace scope(detail::capture_modules().source("live_save"));
     return py::reinterpret_borrow<py::function>(scope.eval(name).get());
   });
   engine.def("live_file_text", &detail::live_file_text);

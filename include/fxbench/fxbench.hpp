@@ -3,6 +3,7 @@
 #pragma once
 
 #include <fxbench/benchmark.hpp>
+#include <fxbench/capture/capture.hpp>
 #include <fxbench/core/interleave.hpp>
 #include <fxbench/core/measure.hpp>
 #include <fxbench/explain/explain.hpp>
@@ -12,9 +13,6 @@
 #include <fxbench/graph/slice.hpp>
 #include <fxbench/graph/summary.hpp>
 #include <fxbench/minimize/minimize.hpp>
-#include <fxbench/python/capture.hpp>
-#include <fxbench/python/levels.hpp>
-#include <fxbench/python/observe.hpp>
 #include <fxbench/report.hpp>
 #include <fxbench/report/file.hpp>
 #include <fxbench/report/findings.hpp>
@@ -27,4 +25,6 @@
 #include <fxbench/spec/nvfuser.hpp>
 #include <fxbench/spec/thunder.hpp>
 #include <fxbench/spec/torch_compile.hpp>
+#include <fxbench/subject/levels.hpp>
+#include <fxbench/subject/observe.hpp>
 #include <fxbench/timer/timers.hpp>

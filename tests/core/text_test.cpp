@@ -11,6 +11,7 @@
 #include <fxbench/core/source.hpp>
 #include <fxbench/core/text.hpp>
 #include <fxbench/core/units.hpp>
+#include <fxbench/python/detail/module_set.hpp>
 
 using namespace fxbench;
 using namespace fxbench::detail;
@@ -102,12 +103,31 @@ TEST_CASE("a file is written whole or not at all") {
   fs::remove_all(folder);
 }
 
-TEST_CASE("embedded Python becomes a Source, and sources merge without repeats") {
-  Source source = embedded_source(
-      "Docstring.\"\"\"\n\nimport os\nfrom .other import g\n\n\ndef f():\n    import "
-      "re\n\n\n\"\"\"",
-      "f()");
-  CHECK(source == Source{{"import os"}, {"def f():\n    import re"}, "f()"});
+TEST_CASE("a module brings what it imports, once and first") {
+  const auto module = [](const std::string& text) {
+    return "Doc.\"\"\"\n\n" + text + "\n\n\"\"\"";
+  };
+  const std::string base = module("import os\n\nx = 1");
+  const std::string middle = module("from ...low.detail.base import x\n\ny = x");
+  const std::string top = module(
+      "import os\nfrom ...low.detail.base import x\nfrom .middle import y\n\ndef f():\n    import "
+      "re");
+  const ModuleSet low("low", {}, {{"base", base.c_str()}, {"unused", ""}});
+  const ModuleSet high("high", {&low}, {{"middle", middle.c_str()}, {"top", top.c_str()}});
+  CHECK(high.source("top", "f()") ==
+        Source{{"import os"},
+               {"# fxbench/low/base: Doc.\nx = 1", "# fxbench/high/middle: Doc.\ny = x",
+                "# fxbench/high/top: Doc.\ndef f():\n    import re"},
+               "f()"});
+}
+
+TEST_CASE("a call's arguments become literals") {
+  CHECK(python_call("f", "a\"", true, 3, Strings{"b"}, Code{"x"}) ==
+        R"(f("a\"", True, 3, ["b"], x))");
+}
+
+TEST_CASE("sources merge without repeats") {
+  Source source{{"import os"}, {"def f(): pass"}, "f()"};
   source.include({{"import sys", "import os"}, {source.helpers[0], "x = 1"}, "other()"});
   CHECK(source.imports == Strings{"import os", "import sys"});
   CHECK(source.helpers.size() == 2);

@@ -8,7 +8,7 @@
 #include <array>
 #include <thread>
 
-#include <fxbench/program/detail/inputs.hpp>
+#include <fxbench/subject/detail/inputs.hpp>
 
 #undef CHECK  // LibTorch's logging has one too.
 #include <doctest/doctest.h>

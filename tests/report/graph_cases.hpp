@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include <fxbench/graph/detail/source.hpp>
 #include <fxbench/graph/format.hpp>
+#include <fxbench/subject/detail/graph_source.hpp>
 
 #include "dice.hpp"
 #include "outcome.hpp"

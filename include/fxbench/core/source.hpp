@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <string>
 #include <string_view>
-#include <utility>
+#include <type_traits>
 #include <vector>
 
 #include <fxbench/core/text.hpp>
@@ -50,26 +50,28 @@ inline std::string source_text(const Source& source) {
   return join(source.imports, "\n") + "\n\n\n" + join(source.helpers, "\n\n\n") + '\n';
 }
 
-/// Turns a .py file that was `#include`d as a raw string into a Source.
-///
-/// Its first and last lines delimit the string and are dropped. Top-level imports, one line each,
-/// are hoisted. Relative ones are dropped: they tell mypy what the script already defines.
-inline Source embedded_source(std::string_view file, std::string call = {}) {
-  Source source{.call = std::move(call)};
-  const std::vector<std::string> lines = split(file, '\n');
-  std::string body;
-  for (std::size_t i = 1; i + 1 < lines.size(); ++i) {
-    const std::string& line = lines[i];
-    if (line.starts_with("from .")) continue;
-    if (line.starts_with("import ") || line.starts_with("from ")) {
-      source.imports.push_back(line);
-    } else if (!body.empty() || !line.empty()) {
-      body += line + '\n';
+/// Python that goes into a call as it is.
+struct Code {
+  std::string text;
+};
+
+/// `function(arguments...)`, with each argument as a literal.
+template <class... Arguments>
+std::string python_call(std::string_view function, const Arguments&... arguments) {
+  [[maybe_unused]] const auto literal = []<class T>(const T& value) -> std::string {
+    if constexpr (std::is_same_v<T, Code>) {
+      return value.text;
+    } else if constexpr (std::is_same_v<T, bool>) {
+      return value ? "True" : "False";
+    } else if constexpr (std::is_integral_v<T>) {
+      return std::to_string(value);
+    } else if constexpr (std::is_same_v<T, std::vector<std::string>>) {
+      return python_list(value);
+    } else {
+      return python_string(value);
     }
-  }
-  body.erase(body.find_last_not_of('\n') + 1);
-  source.helpers.push_back(std::move(body));
-  return source;
+  };
+  return std::string(function) + '(' + join({literal(arguments)...}, ", ") + ')';
 }
 
 }  // namespace detail

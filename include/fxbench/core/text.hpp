@@ -1,8 +1,11 @@
 // Escaping, so that a user's text stays text wherever it is printed.
 #pragma once
 
+#include <boost/nowide/utf/utf.hpp>
+
 #include <algorithm>
 #include <cstddef>
+#include <cstring>
 #include <initializer_list>
 #include <string>
 #include <string_view>
@@ -23,19 +26,11 @@ struct CodePoint {
 
 /// The code point at the start of a non-empty string.
 inline CodePoint first_code_point(std::string_view text) {
-  const auto lead = static_cast<unsigned char>(text[0]);
-  if (lead < 0x80) return {lead, 1};
-  const std::size_t length = lead >= 0xF0 ? 4 : lead >= 0xE0 ? 3 : 2;
-  if (lead < 0xC2 || lead > 0xF4 || text.size() < length) return {};
-  char32_t value = lead & (0x7FU >> length);
-  for (std::size_t i = 1; i < length; ++i) {
-    const auto next = static_cast<unsigned char>(text[i]);
-    if ((next & 0xC0U) != 0x80) return {};
-    value = (value << 6U) | (next & 0x3FU);
-  }
-  const bool overlong = (length == 3 && value < 0x800) || (length == 4 && value < 0x10000);
-  if (overlong || value > 0x10FFFF || (value >= 0xD800 && value <= 0xDFFF)) return {};
-  return {value, length};
+  namespace utf = boost::nowide::utf;
+  const char* next = text.data();
+  const char32_t value = utf::utf_traits<char>::decode(next, text.data() + text.size());
+  if (value == utf::illegal || value == utf::incomplete) return {};
+  return {value, static_cast<std::size_t>(next - text.data())};
 }
 
 /// Control characters, and those that end a line or reorder it on screen.
@@ -151,6 +146,11 @@ inline std::vector<std::string> split(std::string_view text, char separator) {
   }
   parts.emplace_back(text);
   return parts;
+}
+
+/// Orders "graph2" before "graph10".
+inline bool natural_less(const std::string& a, const std::string& b) {
+  return ::strverscmp(a.c_str(), b.c_str()) < 0;
 }
 
 }  // namespace fxbench::detail

@@ -41,22 +41,6 @@ inline bool seems_a_report(std::string_view text) {
   return has(R"("results":)") && has(R"("comparisons":)") && !has(R"("nodes":)");
 }
 
-/// Orders "graph2" before "graph10".
-inline bool natural_less(const std::string& a, const std::string& b) {
-  const auto padded = [](const std::string& text) {
-    constexpr std::size_t width = 20;
-    std::string out;
-    for (std::size_t i = 0; i < text.size();) {
-      const std::size_t digits = std::min(text.find_first_not_of("0123456789", i), text.size()) - i;
-      if (digits > 0 && digits < width) out.append(width - digits, '0');
-      out += text.substr(i, std::max<std::size_t>(digits, 1));
-      i += std::max<std::size_t>(digits, 1);
-    }
-    return out;
-  };
-  return padded(a) < padded(b);
-}
-
 /// The subfolders, such as "rank0", in which a script with several processes left graphs.
 inline std::vector<std::string> rank_folders(const std::filesystem::path& folder) {
   std::vector<std::string> names;

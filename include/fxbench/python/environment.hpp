@@ -1,6 +1,8 @@
 // Asks the interpreter for the versions and hardware that a time belongs to.
 #pragma once
 
+#include <vector>
+
 #include <fxbench/core/environment.hpp>
 #include <fxbench/core/source.hpp>
 #include <fxbench/core/text.hpp>
@@ -10,12 +12,8 @@ namespace fxbench {
 
 /// Describes this machine, with the name of the GPU numbered `gpu`.
 inline Environment current_environment(int gpu = 0) {
-  const detail::python::Namespace scope;
-  scope.define(detail::embedded_source(
-#include <fxbench/python/detail/environment.py>
-      ));
-  const auto lines =
-      detail::split(scope.eval("environment(" + std::to_string(gpu) + ')').str(), '\n');
+  const detail::python::Namespace scope(detail::python_modules().source("environment"));
+  const std::vector<std::string> lines = scope.call("environment", gpu).strings();
   return {.fxbench = std::string(version),
           .python = lines.at(0),
           .torch = lines.at(1),

@@ -8,16 +8,20 @@
 #include <cxxabi.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstddef>
 #include <memory>
 #include <mutex>
 #include <string>
 #include <string_view>
+#include <utility>
+#include <vector>
 
 #include <fxbench/core/error.hpp>
 #include <fxbench/core/source.hpp>
 #include <fxbench/core/text.hpp>
 #include <fxbench/python/detail/executable.hpp>
+#include <fxbench/python/detail/modules.hpp>
 
 namespace fxbench {
 
@@ -137,23 +141,32 @@ class Object {
     return {PyBytes_AsString(bytes.get()), static_cast<std::size_t>(PyBytes_Size(bytes.get()))};
   }
 
+  [[nodiscard]] bool truth() const {
+    const Lock lock;
+    const int truth = PyObject_IsTrue(get());
+    if (truth < 0) throw_python_error();
+    return truth != 0;
+  }
+
+  /// The `str` of each item of a list or a tuple.
+  [[nodiscard]] std::vector<std::string> strings() const {
+    const Lock lock;
+    std::vector<std::string> all(
+        static_cast<std::size_t>(std::max<Py_ssize_t>(PySequence_Size(get()), 0)));
+    for (Py_ssize_t i = 0; std::string & one : all)
+      one = Object(PySequence_GetItem(get(), i++)).str();
+    return all;
+  }
+
  private:
   std::shared_ptr<PyObject> pointer_;
 };
 
-/// A function of interpreter.py, errors.py or private_text.py, with the lock held.
+/// A function of interpreter.py or of what that imports, with the lock held.
 inline PyObject* support(const char* function) {
   static PyObject* globals = nullptr;
   if (globals == nullptr) {
-    Source source = embedded_source(
-#include <fxbench/python/detail/private_text.py>
-    );
-    source.include(embedded_source(
-#include <fxbench/python/detail/errors.py>
-        ));
-    source.include(embedded_source(
-#include <fxbench/python/detail/interpreter.py>
-        ));
+    const Source source = python_modules().source("interpreter");
     PyObject* fresh = PyDict_New();
     PyObject* done = PyRun_String(source_text(source).c_str(), Py_file_input, fresh, fresh);
     if (done == nullptr) {
@@ -166,7 +179,7 @@ inline PyObject* support(const char* function) {
   return PyDict_GetItemString(globals, function);
 }
 
-/// Throws the pending exception as ours. `Skip` and errors.py's classes keep their meaning.
+/// Throws the pending exception as ours.
 inline void throw_python_error() {
   PyObject* type = nullptr;
   PyObject* value = nullptr;
@@ -178,10 +191,10 @@ inline void throw_python_error() {
   Py_XDECREF(trace);
   Py_XDECREF(type);
   const Object error(value);
-  const std::string_view name = Py_TYPE(value)->tp_name;
-  if (name == "Skip") throw Skipped(error.str());
-  if (name == "BadInput" || name == "CannotWrite") throw InputError(error.str());
-  throw PythonError(Object(PyObject_CallOneArg(support("describe_error"), value)).str());
+  const auto failure = Object(PyObject_CallOneArg(support("failure_of"), value)).strings();
+  if (failure[0] == "Skipped") throw Skipped(failure[1]);
+  if (failure[0] == "InputError") throw InputError(failure[1]);
+  throw PythonError(failure[1]);
 }
 
 /// The global variables of a script. Copies refer to the same variables.
@@ -194,8 +207,22 @@ class Namespace {
 
   void exec(const std::string& code) const { static_cast<void>(run(code, "exec")); }
 
-  /// Runs the imports and helpers of `source`.
-  void define(const Source& source) const { exec(source_text(source)); }
+  /// Defines all of `source`.
+  explicit Namespace(const Source& source) : Namespace() { define(source); }
+
+  /// Runs the imports and helpers of `source`, but no module of ours that has run here already.
+  /// A Python module that is not installed is a reason to skip.
+  void define(const Source& source) const {
+    const Lock lock;
+    const Object done(PyObject_CallFunction(support("import_or_skip"), "sO",
+                                            join(source.imports, "\n").c_str(), globals_.get()));
+    for (const std::string& helper : source.helpers) exec(helper);
+  }
+
+  template <class... Arguments>
+  Object call(std::string_view function, const Arguments&... arguments) const {
+    return eval(python_call(function, arguments...));
+  }
 
   [[nodiscard]] Object eval(const std::string& expression) const { return run(expression, "eval"); }
 
@@ -223,6 +250,38 @@ class Namespace {
   }
 
   Object globals_;
+};
+
+/// A namespace that is emptied when its last owner lets go.
+inline std::shared_ptr<const Namespace> owned(Namespace scope) {
+  return {new Namespace(std::move(scope)), [](const Namespace* held) {
+            held->clear();
+            delete held;
+          }};
+}
+
+/// Stays inside a context manager, on this thread, for as long as it lives.
+class Entered {
+ public:
+  Entered() = default;
+  explicit Entered(const Object& manager) {
+    const Lock lock;
+    Py_DECREF(checked(PyObject_CallMethod(manager.get(), "__enter__", nullptr)));
+    manager_ = manager;
+  }
+  Entered(const Entered&) = delete;
+  Entered& operator=(const Entered&) = delete;
+  ~Entered() {
+    if (manager_.get() == nullptr) return;
+    const Lock lock;
+    PyObject* done =
+        PyObject_CallMethod(manager_.get(), "__exit__", "OOO", Py_None, Py_None, Py_None);
+    if (done == nullptr) PyErr_WriteUnraisable(manager_.get());
+    Py_XDECREF(done);
+  }
+
+ private:
+  Object manager_;
 };
 
 }  // namespace detail::python

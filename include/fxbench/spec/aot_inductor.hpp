@@ -9,8 +9,8 @@
 
 #include <fxbench/core/detail/scratch.hpp>
 #include <fxbench/core/source.hpp>
-#include <fxbench/program/program.hpp>
-#include <fxbench/spec/eager.hpp>
+#include <fxbench/spec/detail/modules.hpp>
+#include <fxbench/subject/program.hpp>
 
 namespace fxbench {
 
@@ -33,10 +33,7 @@ struct AotInductorSpec {
   }
 
   static Source to_source() {
-    Source source = detail::embedded_source(
-#include <fxbench/spec/detail/aot_inductor.py>
-        , "compile_with_aoti(graph_module, inputs)");
-    return source.include(EagerSpec::to_source());
+    return detail::spec_modules().source("aot_inductor", "compile_with_aoti(graph_module, inputs)");
   }
 };
 

@@ -5,23 +5,16 @@
 #include <string>
 #include <string_view>
 
+#include <fxbench/capture/capture.hpp>
 #include <fxbench/core/detail/file.hpp>
 #include <fxbench/core/source.hpp>
-#include <fxbench/program/labels.hpp>
-#include <fxbench/program/options.hpp>
-#include <fxbench/program/program.hpp>
-#include <fxbench/python/capture.hpp>
-#include <fxbench/python/detail/fake_inputs.hpp>
+#include <fxbench/spec/detail/modules.hpp>
+#include <fxbench/subject/labels.hpp>
+#include <fxbench/subject/options.hpp>
+#include <fxbench/subject/program.hpp>
 
 namespace fxbench {
 namespace detail {
-
-/// What backend.py calls.
-inline Source backend_helpers() {
-  return fake_inputs_source().include(embedded_source(
-#include <fxbench/spec/detail/checkouts.py>
-      ));
-}
 
 /// `call` gives the function of "file.py:fn".
 inline Source load_backend_source(const std::string& target) {
@@ -33,13 +26,8 @@ inline Source load_backend_source(const std::string& target) {
   const auto has = [&](std::string_view words) { return text.find(words) != std::string::npos; };
   if (!has(function) && !has("import *") && !has("__getattr__") && !has("globals()"))
     throw InputError(file + " has no function " + function);
-  return detail::embedded_source(
-#include <fxbench/spec/detail/backend.py>
-             , "load_backend(" +
-                   detail::python_string(
-                       std::filesystem::absolute(file).lexically_normal().string()) +
-                   ", " + detail::python_string(function) + ')')
-      .include(backend_helpers());
+  const std::string path = std::filesystem::absolute(file).lexically_normal();
+  return spec_modules().source("backend", python_call("load_backend", path, function));
 }
 
 inline Source backend_callable_source(const std::string& target) {

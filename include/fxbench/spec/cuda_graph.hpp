@@ -7,9 +7,10 @@
 
 #include <fxbench/core/concepts.hpp>
 #include <fxbench/core/source.hpp>
-#include <fxbench/program/options.hpp>
 #include <fxbench/spec/detail/cuda_capture.hpp>
+#include <fxbench/spec/detail/modules.hpp>
 #include <fxbench/spec/eager.hpp>
+#include <fxbench/subject/options.hpp>
 
 namespace fxbench {
 
@@ -62,9 +63,7 @@ struct BasicCudaGraphSpec {
   static Source source_over(Source inner) {
     inner.call = "capture_cuda_graph(user_settings.for_cuda_graph(lambda: " + inner.call +
                  "), inputs, DEVICE)";
-    return inner.include(detail::embedded_source(
-#include <fxbench/spec/detail/cuda_graph.py>
-        ));
+    return inner.include(detail::spec_modules().source("cuda_graph"));
   }
 };
 

@@ -5,9 +5,9 @@
 
 #include <fxbench/core/concepts.hpp>
 #include <fxbench/core/source.hpp>
-#include <fxbench/program/detail/eager.hpp>
-#include <fxbench/program/labels.hpp>
-#include <fxbench/program/program.hpp>
+#include <fxbench/subject/detail/eager.hpp>
+#include <fxbench/subject/labels.hpp>
+#include <fxbench/subject/program.hpp>
 
 namespace fxbench {
 

@@ -6,10 +6,10 @@
 #include <vector>
 
 #include <fxbench/core/source.hpp>
-#include <fxbench/program/labels.hpp>
-#include <fxbench/program/options.hpp>
-#include <fxbench/program/program.hpp>
-#include <fxbench/python/detail/fake_inputs.hpp>
+#include <fxbench/spec/detail/modules.hpp>
+#include <fxbench/subject/labels.hpp>
+#include <fxbench/subject/options.hpp>
+#include <fxbench/subject/program.hpp>
 
 namespace fxbench {
 
@@ -23,11 +23,9 @@ struct BasicInductorSpec : PythonSpec<BasicInductorSpec<Mode>> {
   static constexpr bool compiles_without_data = true;
 
   static Source to_source(const SpecOptions& options = {}) {
-    Source source = detail::embedded_source(
-#include <fxbench/spec/detail/inductor.py>
-        , "compile_with_inductor(graph_module, inputs, " + mode(options) + ", " + config(options) +
-              ')');
-    return source.include(detail::fake_inputs_source());
+    return detail::spec_modules().source(
+        "inductor", "compile_with_inductor(graph_module, inputs, " + mode(options) + ", " +
+                        config(options) + ')');
   }
 
   static Source to_callable_source(const SpecOptions& options = {}) {

@@ -8,7 +8,8 @@
 #include <fxbench/core/lazy.hpp>
 #include <fxbench/core/source.hpp>
 #include <fxbench/graph/graph.hpp>
-#include <fxbench/program/program.hpp>
+#include <fxbench/spec/detail/modules.hpp>
+#include <fxbench/subject/program.hpp>
 
 namespace fxbench {
 
@@ -35,25 +36,12 @@ struct NvFuserSpec {
 
  private:
   static Source runner(const std::string& call) {
-    return detail::embedded_source(
-#include <fxbench/spec/detail/nvfuser.py>
-        , call);
+    return detail::spec_modules().source("nvfuser", call);
   }
 
   static Source translator() {
-    Source source{.call = "nvfuser_definition(graph_module, inputs)"};
-    for (const char* file : {
-#include <fxbench/spec/detail/nvfuser_decompose.py>
-             ,
-#include <fxbench/spec/detail/nvfuser_operators.py>
-             ,
-#include <fxbench/spec/detail/nvfuser_memory.py>
-             ,
-#include <fxbench/spec/detail/nvfuser_definition.py>
-         }) {
-      source.include(detail::embedded_source(file));
-    }
-    return source;
+    return detail::spec_modules().source("nvfuser_definition",
+                                         "nvfuser_definition(graph_module, inputs)");
   }
 
   static Source holding_definition(const Program& program) {

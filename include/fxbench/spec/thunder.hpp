@@ -6,15 +6,16 @@
 #include <utility>
 #include <vector>
 
+#include <fxbench/capture/capture.hpp>
 #include <fxbench/core/error.hpp>
 #include <fxbench/core/lazy.hpp>
 #include <fxbench/core/source.hpp>
 #include <fxbench/core/text.hpp>
-#include <fxbench/program/options.hpp>
-#include <fxbench/program/program.hpp>
-#include <fxbench/python/capture.hpp>
-#include <fxbench/python/detail/thunder_split.hpp>
+#include <fxbench/spec/detail/modules.hpp>
 #include <fxbench/spec/inductor.hpp>
+#include <fxbench/subject/detail/thunder_split.hpp>
+#include <fxbench/subject/options.hpp>
+#include <fxbench/subject/program.hpp>
 
 namespace fxbench {
 namespace detail {
@@ -49,11 +50,7 @@ struct BasicThunderSpec : PythonSpec<BasicThunderSpec<Executors, Transforms>> {
 
  private:
   static Source source(std::string call) {
-    Source source = detail::thunder_split_source().include(detail::embedded_source(
-#include <fxbench/spec/detail/thunder.py>
-        ));
-    source.call = std::move(call);
-    return source;
+    return detail::spec_modules().source("thunder", std::move(call));
   }
 
   static std::string arguments_for(const SpecOptions& given) {

@@ -5,9 +5,9 @@
 #include <string_view>
 
 #include <fxbench/core/source.hpp>
-#include <fxbench/program/options.hpp>
-#include <fxbench/program/program.hpp>
-#include <fxbench/spec/eager.hpp>
+#include <fxbench/spec/detail/modules.hpp>
+#include <fxbench/subject/options.hpp>
+#include <fxbench/subject/program.hpp>
 
 namespace fxbench {
 
@@ -21,10 +21,8 @@ struct BasicTorchCompileSpec : PythonSpec<BasicTorchCompileSpec<Mode, Backend, D
   static constexpr bool caches_on_disk = true;
 
   static Source to_source(const SpecOptions& given = {}) {
-    Source source = detail::embedded_source(
-#include <fxbench/spec/detail/torch_compile.py>
-        , "compile_with_dynamo(graph_module, inputs, " + arguments_for(given) + ')');
-    return source.include(EagerSpec::to_source());
+    return detail::spec_modules().source(
+        "torch_compile", "compile_with_dynamo(graph_module, inputs, " + arguments_for(given) + ')');
   }
 
   static Source to_callable_source(const SpecOptions& given = {}) {

@@ -15,6 +15,7 @@
 #include <fxbench/cuda/detail/device.hpp>
 #include <fxbench/cuda/detail/gpu.hpp>
 #include <fxbench/timer/detail/common.hpp>
+#include <fxbench/timer/detail/modules.hpp>
 
 namespace fxbench {
 namespace detail {
@@ -129,9 +130,7 @@ struct CudaEventTimer {
   }
 
   static Source to_source() {
-    return detail::timer_source(
-#include <fxbench/timer/detail/event.py>
-        , "event_time(call, prepare, device, cold)");
+    return detail::timer_modules().source("event", "event_time(call, prepare, device, cold)");
   }
 };
 

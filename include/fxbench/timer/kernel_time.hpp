@@ -17,6 +17,7 @@
 #include <fxbench/core/workload.hpp>
 #include <fxbench/cuda/detail/attribution.hpp>
 #include <fxbench/timer/detail/common.hpp>
+#include <fxbench/timer/detail/modules.hpp>
 
 namespace fxbench {
 
@@ -119,9 +120,8 @@ Measurement sample_kernels(const Workload& workload, const MeasureOptions& optio
 /// Scripts have only torch, so both kernel timers' scripts record through torch.profiler.
 inline Source kernel_time_source(KernelTime which) {
   const char* name = which == KernelTime::sum ? "sum" : which == KernelTime::busy ? "busy" : "span";
-  return timer_source(
-#include <fxbench/timer/detail/kernel_time.py>
-      , std::string("kernel_time(call, prepare, device, cold, \"") + name + "\")");
+  return timer_modules().source(
+      "kernel_time", std::string("kernel_time(call, prepare, device, cold, \"") + name + "\")");
 }
 
 }  // namespace detail

@@ -17,6 +17,7 @@
 #include <fxbench/cuda/detail/gpu.hpp>
 #include <fxbench/cuda/detail/profilers.hpp>
 #include <fxbench/timer/detail/common.hpp>
+#include <fxbench/timer/detail/modules.hpp>
 
 namespace fxbench {
 namespace detail {
@@ -92,9 +93,7 @@ struct WallTimer {
   }
 
   static Source to_source() {
-    return detail::timer_source(
-#include <fxbench/timer/detail/wall.py>
-        , "wall_time(call, prepare, device, cold)");
+    return detail::timer_modules().source("wall", "wall_time(call, prepare, device, cold)");
   }
 };
 

@@ -11,6 +11,7 @@
 #include <fxbench/core/source.hpp>
 #include <fxbench/core/workload.hpp>
 #include <fxbench/timer/detail/common.hpp>
+#include <fxbench/timer/detail/modules.hpp>
 #include <fxbench/timer/detail/peak_bytes.hpp>
 
 namespace fxbench {
@@ -45,9 +46,7 @@ struct WithMemory {
   {
     Source source = Inner::to_source();
     source.call = "with_memory(" + source.call + ", call, prepare, device)";
-    source.include(detail::timer_source(
-#include <fxbench/timer/detail/with_memory.py>
-        , {}));
+    source.include(detail::timer_modules().source("with_memory"));
     return source;
   }
 };

@@ -14,8 +14,8 @@
 #include <fxbench/check/detail/rounding.hpp>
 #include <fxbench/core/lazy.hpp>
 #include <fxbench/graph/detail/rewrite.hpp>
-#include <fxbench/program/detail/compiled.hpp>
-#include <fxbench/program/detail/eager.hpp>
+#include <fxbench/subject/detail/compiled.hpp>
+#include <fxbench/subject/detail/eager.hpp>
 
 namespace fxbench::detail {
 

@@ -15,7 +15,7 @@
 #include <fxbench/check/detail/properties.hpp>
 #include <fxbench/core/detail/mismatch.hpp>
 #include <fxbench/core/lazy.hpp>
-#include <fxbench/program/program.hpp>
+#include <fxbench/subject/program.hpp>
 
 namespace fxbench::detail {
 

@@ -11,8 +11,8 @@
 #include <vector>
 
 #include <fxbench/core/lazy.hpp>
-#include <fxbench/program/detail/tensors.hpp>
-#include <fxbench/program/detail/wrappers.hpp>
+#include <fxbench/subject/detail/tensors.hpp>
+#include <fxbench/subject/detail/wrappers.hpp>
 
 namespace fxbench::detail {
 

@@ -15,7 +15,7 @@
 #include <fxbench/check/detail/outcome.hpp>
 #include <fxbench/check/detail/probe.hpp>
 #include <fxbench/core/lazy.hpp>
-#include <fxbench/program/detail/attempt.hpp>
+#include <fxbench/subject/detail/attempt.hpp>
 
 namespace fxbench::detail {
 

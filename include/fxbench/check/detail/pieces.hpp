@@ -22,9 +22,9 @@
 #include <fxbench/core/detail/mappings.hpp>
 #include <fxbench/core/lazy.hpp>
 #include <fxbench/cuda/detail/device.hpp>
-#include <fxbench/program/detail/attempt.hpp>
-#include <fxbench/program/detail/tensors.hpp>
-#include <fxbench/program/detail/wrappers.hpp>
+#include <fxbench/subject/detail/attempt.hpp>
+#include <fxbench/subject/detail/tensors.hpp>
+#include <fxbench/subject/detail/wrappers.hpp>
 
 namespace fxbench::detail {
 

@@ -14,7 +14,7 @@
 #include <fxbench/core/lazy.hpp>
 #include <fxbench/graph/detail/private_values.hpp>
 #include <fxbench/graph/detail/rewrite.hpp>
-#include <fxbench/program/detail/eager.hpp>
+#include <fxbench/subject/detail/eager.hpp>
 
 namespace fxbench::detail {
 

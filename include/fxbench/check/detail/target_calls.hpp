@@ -13,8 +13,8 @@
 #include <fxbench/check/detail/outcome.hpp>
 #include <fxbench/core/lazy.hpp>
 #include <fxbench/cuda/detail/device.hpp>
-#include <fxbench/program/detail/compiled.hpp>
-#include <fxbench/program/detail/target_side.hpp>
+#include <fxbench/subject/detail/compiled.hpp>
+#include <fxbench/subject/detail/target_side.hpp>
 
 namespace fxbench::detail {
 
@@ -40,18 +40,14 @@ struct CallOptions {
 
 /// What the backward pass of the call that has just run starts from. All sides share them.
 FXBENCH_LAZY Tensors output_gradients(const TargetSide& side, const std::string& call) {
-  side.run("store = whole.output_gradients[" + call + ']');
-  side.run("for k in side.roots_of(" + call + ", side.outputs): store.of(k, side.outputs[k])");
-  Tensors gradients = side.tensors("list(store.drawn.values())");
+  Tensors gradients = side.tensors("side.output_gradients(" + call + ')');
   std::erase_if(gradients, [](const at::Tensor& one) { return layout_of(one).address == 0; });
   return gradients;
 }
 
 /// Calls that were not checked, such as the timed ones, may have written to them.
 inline void redraw_output_gradients(const TargetSide& side) {
-  side.run(
-      "for store in whole.output_gradients.values():\n"
-      "    for k in store.drawn: store.drawn[k].copy_(OutputGradients().of(k, store.drawn[k]))");
+  side.run("whole.redraw_output_gradients()");
 }
 
 /// The caller has entered the side.

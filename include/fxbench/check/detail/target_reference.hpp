@@ -234,7 +234,7 @@ class TargetReference {
       if (found.mismatch) found.mismatch->reason += "; " + doubt;
       found.lower(Phase::backward, Checked::partly, doubt);
     }
-    if (both && side.holds("any(one.unnamed for one in side.backwards.values())")) {
+    if (both && side.holds("side.trains_unnamed_tensors()")) {
       found.lower(
           Phase::backward, Checked::partly,
           "some gradients are of tensors that have no name in the callable, and were not compared");

@@ -9,10 +9,10 @@
 #include <utility>
 #include <vector>
 
+#include <fxbench/capture/capture.hpp>
 #include <fxbench/cli/detail/common.hpp>
 #include <fxbench/core/detail/folder_lock.hpp>
 #include <fxbench/graph/file.hpp>
-#include <fxbench/python/capture.hpp>
 #include <fxbench/report/render/detail/tables.hpp>
 #include <fxbench/run/detail/gather.hpp>
 #include <fxbench/run/detail/make_pool.hpp>

@@ -17,6 +17,7 @@
 #include <fxbench/explain/detail/experiments.hpp>
 #include <fxbench/minimize/detail/shrink.hpp>
 #include <fxbench/spec/torch_compile.hpp>
+#include <fxbench/torch/detail/modules.hpp>
 
 namespace fxbench::detail {
 
@@ -70,11 +71,11 @@ class CauseSearch {
       if (setting.group > Setting::Group::inductor)
         given.push_back(python_list({std::string(to_string(setting.group)), setting.name}));
     }
-    Experiment listing{
-        .title = "it again, unchanged",
-        .variant = {.base = inquiry_->spec.name,
-                    .context = steps_source("listing_steps(" + python_string(file.string()) +
-                                            ", [" + join(given, ", ") + "])")}};
+    Experiment listing{.title = "it again, unchanged",
+                       .variant = {.base = inquiry_->spec.name,
+                                   .context = torch_modules().source(
+                                       "steps", "listing_steps(" + python_string(file.string()) +
+                                                    ", [" + join(given, ", ") + "])")}};
     const AnySpec& spec = inquiry_->spec;
     // A backend must import Inductor's entry point while that is watched.
     if (!spec.backend_file.empty()) experiments_->start_afresh();

@@ -8,8 +8,8 @@
 #include <vector>
 
 #include <fxbench/core/lazy.hpp>
-#include <fxbench/graph/detail/source.hpp>
 #include <fxbench/report/explanation.hpp>
+#include <fxbench/subject/detail/graph_source.hpp>
 
 namespace fxbench::detail {
 
@@ -46,15 +46,6 @@ FXBENCH_LAZY std::string cause_words(const Remedies& remedies) {
   }
   return join(words, ", ") +
          (remedies.size() > most ? " and " + std::to_string(remedies.size() - most) + " more" : "");
-}
-
-/// Its `call` gives one of the context managers in steps.py.
-inline Source steps_source(const std::string& call) {
-  Source source = replay_source().include(embedded_source(
-#include <fxbench/explain/detail/steps.py>
-      ));
-  source.call = call;
-  return source;
 }
 
 /// How the fault's compilation was set up.
@@ -108,8 +99,8 @@ class Prescription {
     Entries groups;
     for (const auto& [group, values] : settings_)
       groups[std::string(to_string(group))] = dictionary(values);
-    return steps_source("with_remedy(" + python_string(prelude_) + ", " +
-                        python_string(dictionary(groups)) + ')');
+    return torch_modules().source("steps",
+                                  python_call("with_remedy", prelude_, dictionary(groups)));
   }
 
   FXBENCH_LAZY [[nodiscard]] std::string text() const {

@@ -19,9 +19,9 @@
 #include <fxbench/minimize/detail/shrink.hpp>
 #include <fxbench/minimize/detail/smaller_sizes.hpp>
 #include <fxbench/minimize/options.hpp>
-#include <fxbench/program/detail/attempt.hpp>
 #include <fxbench/repro/detail/script.hpp>
 #include <fxbench/run/detail/values_workspace.hpp>
+#include <fxbench/subject/detail/attempt.hpp>
 
 namespace fxbench::detail {
 

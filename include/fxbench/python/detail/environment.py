@@ -1,4 +1,4 @@
-R"""(The versions and hardware, one a line."""
+R"""(The versions and hardware."""
 
 import importlib.metadata
 import platform
@@ -14,10 +14,10 @@ def installed(package: str) -> str:
         return ""
 
 
-def environment(gpu: int) -> str:
+def environment(gpu: int) -> list[str]:
     with open("/proc/cpuinfo", encoding="utf-8") as file:
         cpu = re.search(r"^model name\s*: (.*)", file.read(), re.MULTILINE)
-    lines = [
+    return [
         platform.python_version(),
         str(torch.__version__),
         torch.version.cuda or "",
@@ -27,7 +27,6 @@ def environment(gpu: int) -> str:
         cpu[1] if cpu else platform.machine(),
         str(torch.get_num_threads()),
     ]
-    return "\n".join(lines)
 
 
 """)"""

@@ -10,6 +10,8 @@ import types
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
+from .places import is_library
+
 CUT = "..."
 QUOTED = r"(?:'(?:[^'\\]|\\.)*'|\"(?:[^\"\\]|\\.)*\")"
 WORD = r"(\w+(?:\.\d\w*)?)"  # Or a number.
@@ -22,10 +24,6 @@ graph_strings: set[str] = set()
 
 def note_graph_strings(strings: list[str]) -> None:
     graph_strings.update(strings)
-
-
-def is_library(file: str) -> bool:
-    return file.startswith(("<", contextlib.__file__.rpartition("/")[0])) or "-packages" in file
 
 
 def strings_in(*roots: Any) -> set[str]:
@@ -99,7 +97,8 @@ def program_frames(error: BaseException | None) -> Iterator[types.TracebackType]
                 return
             is_call = code.co_name == "make_call" and code.co_filename.startswith("<")
             inside = inside or is_call
-            if is_call or (inside and not is_library(code.co_filename)):
+            is_users = not code.co_filename.startswith("<") and not is_library(code.co_filename)
+            if is_call or (inside and is_users):
                 yield step
             step = step.tb_next
         error = error.__cause__ or error.__context__

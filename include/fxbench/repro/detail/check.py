@@ -5,10 +5,10 @@ from collections.abc import Callable
 from typing import Any
 
 import torch
-import torch.utils._python_dispatch
 
-from ...graph.detail.values import missing_values, say_it_matches
-from ...graph.detail.wrappers import is_wrapper, type_name, values_of
+from ...subject.detail.values import missing_values, say_it_matches
+from ...torch.detail.internals import Private
+from ...torch.detail.subclasses import is_wrapper, type_name, values_of
 
 DRAWN_SHARE = 0.05  # Of a result's size. Rounding in bfloat16 stays below it.
 
@@ -42,7 +42,7 @@ Observe = Callable[[int], Observed]  # Makes the call with a seed.
 def unwritten_elements(expected: Observe, group: str, index: int) -> Any:
     """Where eager's result follows what fresh memory holds."""
 
-    class Fill(torch.utils._python_dispatch.TorchDispatchMode):
+    class Fill(Private.TorchDispatchMode):  # type: ignore[misc]
         def __torch_dispatch__(self, op: Any, _: Any, args: Any = (), kwargs: Any = None) -> Any:
             result = op(*args, **(kwargs or {}))
             if "empty" in op.__name__:
@@ -51,9 +51,8 @@ def unwritten_elements(expected: Observe, group: str, index: int) -> Any:
             return result
 
     results = []
-    mode: Any = Fill
     for poison in (1, 0):  # noqa: B007
-        with mode():
+        with Fill():
             results.append(expected(0).values(group, index))
     a, b = results
     return a.isnan() & ~b.isnan() if a.is_floating_point() else a != b

@@ -4,9 +4,10 @@ from typing import Any
 
 import torch
 
-from ...graph.detail.settings import user_settings
-from ...graph.detail.state import flat_outputs, is_differentiable, remarks
-from ...program.detail.harness import Harness
+from ...capture.detail.calls import flat_outputs, is_differentiable
+from ...python.detail.remarks import remarks
+from ...subject.detail.ambient import user_settings
+from ...subject.detail.harness import Harness
 from .check import Observed
 
 

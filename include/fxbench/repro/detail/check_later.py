@@ -5,9 +5,9 @@ from typing import Any
 
 import torch
 
-from ...graph.detail.tensors import compact
-from ...graph.detail.wrappers import values_of
-from ...program.detail.harness import Harness
+from ...capture.detail.calls import compact
+from ...subject.detail.harness import Harness
+from ...torch.detail.subclasses import values_of
 from .check_graph import GraphSide
 from .check_values import OtherGradients, write_other_values
 

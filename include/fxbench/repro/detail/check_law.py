@@ -2,7 +2,7 @@ R"""(Judges whether random results follow eager's law, as fxbench's check did.""
 
 import torch
 
-from ...graph.detail.values import say_it_matches
+from ...subject.detail.values import say_it_matches
 from .check import Observe
 
 SEEDS = 32

@@ -2,10 +2,9 @@ R"""(Judges whether backward belongs to the forward pass that ran, as fxbench's 
 
 import torch
 
-from ...graph.detail.state import is_differentiable
-from ...graph.detail.tensors import compact
-from ...graph.detail.values import say_it_matches
-from ...graph.detail.wrappers import values_of
+from ...capture.detail.calls import compact, is_differentiable
+from ...subject.detail.values import say_it_matches
+from ...torch.detail.subclasses import values_of
 from .check_graph import GraphSide
 
 

@@ -12,6 +12,7 @@
 #include <fxbench/core/source.hpp>
 #include <fxbench/graph/detail/rewrite.hpp>
 #include <fxbench/graph/print.hpp>
+#include <fxbench/repro/detail/modules.hpp>
 
 namespace fxbench::detail {
 
@@ -19,20 +20,7 @@ inline std::string python_real(double value) { return python_value(Argument::rea
 
 /// Defines `Observed`, and all that `require_match_call` needs for this mismatch.
 inline Source judge_source(const Mismatch& mismatch) {
-  Source source = embedded_source(
-#include <fxbench/repro/detail/check.py>
-  );
-  if (mismatch.flaw == Flaw::distribution) {
-    source.include(embedded_source(
-#include <fxbench/repro/detail/check_law.py>
-        ));
-  }
-  if (mismatch.trial >= Trial::later) {
-    source.include(embedded_source(
-#include <fxbench/repro/detail/check_values.py>
-        ));
-  }
-  return source;
+  return repro_modules().source(mismatch.flaw == Flaw::distribution ? "check_law" : "check");
 }
 
 /// The statement that judges. `actual` and `expected` are Python expressions for functions that
@@ -80,19 +68,9 @@ FXBENCH_LAZY std::string require_match_call(const Mismatch& mismatch, const std:
 
 /// All that `graph_check_main` needs.
 inline Source graph_check_source(const Mismatch& mismatch) {
-  Source source = judge_source(mismatch).include(embedded_source(
-#include <fxbench/repro/detail/check_graph.py>
-      ));
-  if (mismatch.trial >= Trial::later) {
-    source.include(embedded_source(
-#include <fxbench/repro/detail/check_later.py>
-        ));
-  }
-  if (mismatch.flaw == Flaw::derivative) {
-    source.include(embedded_source(
-#include <fxbench/repro/detail/check_slope.py>
-        ));
-  }
+  Source source = judge_source(mismatch).include(repro_modules().source("check_graph"));
+  if (mismatch.trial >= Trial::later) source.include(repro_modules().source("check_later"));
+  if (mismatch.flaw == Flaw::derivative) source.include(repro_modules().source("check_slope"));
   return source;
 }
 

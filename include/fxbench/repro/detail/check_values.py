@@ -5,9 +5,9 @@ import math
 
 import torch
 
-from ...graph.detail.private_memory import make_private
-from ...graph.detail.tensors import compact
-from ...program.detail.harness import OutputGradients
+from ...capture.detail.calls import compact
+from ...capture.detail.private_memory import make_private
+from ...subject.detail.harness import OutputGradients
 
 
 def range_of(place: torch.Tensor) -> tuple[float, float, bool]:

@@ -6,7 +6,7 @@ from typing import Any
 
 import torch
 
-from ...graph.detail.tensors import compact
+from ...capture.detail.calls import compact
 
 
 def small_values(inputs: Any, most: int = 128) -> str:

@@ -7,6 +7,7 @@
 
 #include <fxbench/core/lazy.hpp>
 #include <fxbench/core/result.hpp>
+#include <fxbench/repro/detail/modules.hpp>
 #include <fxbench/repro/detail/script.hpp>
 
 namespace fxbench::detail {
@@ -23,9 +24,7 @@ FXBENCH_LAZY std::string pytest_text(const Graph& graph, const std::vector<Named
                                      const std::vector<WrongCase>& wrong, Source memory,
                                      const Environment& environment) {
   Source helpers = std::move(memory);
-  helpers.include(embedded_source(
-#include <fxbench/repro/detail/pytest_file.py>
-      ));
+  helpers.include(repro_modules().source("pytest_file"));
   std::string table = "SPECS = {\n";
   for (const auto& [name, source] : specs) {
     helpers.include(source);

@@ -6,14 +6,14 @@ from typing import Any
 import pytest
 import torch
 
-from ...graph.detail.state import Skip, remarks
-from ...graph.detail.values import missing_values, missing_values_note
+from ...python.detail.remarks import Skip, forget_remarks, remarks
+from ...subject.detail.harness import Harness
+from ...subject.detail.values import missing_values, missing_values_note
 from ...timer.detail.with_memory import peak_bytes
-from ...program.detail.harness import Harness
 
 
 def compile_or_skip(compiler: Any, graph_module: Any, inputs: list[Any]) -> Any:
-    vars(remarks).update(vars(type(remarks)()))
+    forget_remarks()
     try:
         return compiler(graph_module, inputs)
     except Skip as reason:

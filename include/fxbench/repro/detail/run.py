@@ -6,9 +6,9 @@ from typing import Any
 
 import torch
 
-from ...graph.detail.settings import user_settings
-from ...graph.detail.state import remarks
-from ...graph.detail.values import missing_values
+from ...python.detail.remarks import remarks
+from ...subject.detail.ambient import user_settings
+from ...subject.detail.values import missing_values
 
 
 def format_time(seconds: float) -> str:

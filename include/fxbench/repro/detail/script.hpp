@@ -18,9 +18,11 @@
 #include <fxbench/core/measurement.hpp>
 #include <fxbench/core/source.hpp>
 #include <fxbench/graph/detail/rewrite.hpp>
-#include <fxbench/graph/detail/source.hpp>
 #include <fxbench/graph/file.hpp>
 #include <fxbench/repro/detail/check_source.hpp>
+#include <fxbench/repro/detail/modules.hpp>
+#include <fxbench/subject/detail/graph_source.hpp>
+#include <fxbench/subject/detail/modules.hpp>
 
 namespace fxbench::detail {
 
@@ -142,9 +144,7 @@ FXBENCH_LAZY std::string script_body(const Graph& graph, const std::vector<std::
   all.helpers.insert(all.helpers.end(), own.begin(), own.end());
   all.helpers.push_back(helpers_rule());
   all.include(replay_source());
-  all.include(embedded_source(
-#include <fxbench/program/detail/harness.py>
-      ));
+  all.include(subject_modules().source("harness"));
   all.include(helpers);
   if (!all.call.empty()) all.helpers.push_back(all.call.substr(0, all.call.size() - 1));
   all.helpers.push_back(last);
@@ -175,7 +175,7 @@ FXBENCH_LAZY std::string script_main(const Script& script) {
     return "    print(" + python_string(printable(spec.name)) + ")\n";
   };
   return title(*script.baseline) + run_main(script, "baseline", script.baseline_times) +
-         "\n    remarks.__init__()\n" + title(script.spec) + own;
+         "\n    forget_remarks()\n" + title(script.spec) + own;
 }
 
 /// `given` is a SharedGraph's.
@@ -184,9 +184,7 @@ FXBENCH_LAZY std::string script_text(const Graph& given, const Script& script) {
   const Graph graph = twin ? without_dropout(given) : given;
   if (!graph.unsupported.empty()) throw Skipped(graph.unsupported);
   Source helpers = script.spec.source;
-  helpers.include(embedded_source(
-#include <fxbench/repro/detail/run.py>
-      ));
+  helpers.include(repro_modules().source("run"));
   std::vector<std::string> own{compile_graph_source(script.spec.source)};
   std::string purpose = "Runs " + graph.name + " once under " + script.spec.name + '.';
   if (script.mismatch) {

@@ -17,13 +17,6 @@ namespace fxbench::detail {
 /// By an input's name, its values in row-major order, with broadcast dimensions cut to one.
 using Literals = std::map<std::string, std::vector<std::string>>;
 
-/// Its `call` gives the Literals of the small inputs, as JSON.
-inline Source literals_source() {
-  return embedded_source(
-#include <fxbench/repro/detail/literals.py>
-      , "small_values(inputs)");
-}
-
 /// One tensor input.
 class ShortInput {
  public:

@@ -9,9 +9,9 @@
 
 #include <fxbench/core/detail/mismatch.hpp>
 #include <fxbench/core/lazy.hpp>
-#include <fxbench/graph/detail/source.hpp>
 #include <fxbench/report/explanation.hpp>
 #include <fxbench/repro/detail/short_inputs.hpp>
+#include <fxbench/subject/detail/graph_source.hpp>
 
 namespace fxbench::detail {
 

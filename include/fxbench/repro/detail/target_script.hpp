@@ -7,8 +7,9 @@
 
 #include <fxbench/core/lazy.hpp>
 #include <fxbench/core/target.hpp>
-#include <fxbench/program/detail/whole_source.hpp>
+#include <fxbench/repro/detail/modules.hpp>
 #include <fxbench/repro/detail/script.hpp>
+#include <fxbench/subject/detail/whole_source.hpp>
 
 namespace fxbench::detail {
 
@@ -23,16 +24,10 @@ FXBENCH_LAZY std::string target_script_text(const Target& target, const Script& 
       "def main():\n    watch_for_faults(timeout=" + python_real(script.timeout.count()) +
       ")\n    file = " + all.call + '\n';
   std::string purpose = "Runs " + subject + '.';
-  all.include(script.spec.source)
-      .include(embedded_source(
-#include <fxbench/repro/detail/run.py>
-          ));
+  all.include(script.spec.source).include(repro_modules().source("run"));
   if (const auto& mismatch = script.mismatch) {
     purpose = "Compares " + subject + " with eager.";
-    all.include(judge_source(*mismatch))
-        .include(embedded_source(
-#include <fxbench/repro/detail/whole_check.py>
-            ));
+    all.include(judge_source(*mismatch)).include(repro_modules().source("whole_check"));
     if (!mismatch->written_file.empty())
       main += "    require_leave_to_write(" + python_string(mismatch->written_file) + ")\n";
     main += "    actual, expected = observe_both(WholeRun(file), " + side + ", " +
@@ -40,9 +35,7 @@ FXBENCH_LAZY std::string target_script_text(const Target& target, const Script& 
             (mismatch->trial == Trial::other_values ? ", other_values=True" : "") + ")\n    " +
             require_match_call(*mismatch, "actual", "expected");
   } else {
-    all.include(embedded_source(
-#include <fxbench/repro/detail/whole_run.py>
-        ));
+    all.include(repro_modules().source("whole_run"));
     if (script.timer) {
       purpose = "Times " + subject + " with the " + script.timer->name + " timer.";
       all.include(script.timer->source);

@@ -3,8 +3,8 @@ R"""(Shows a real callable's result beside eager's."""
 import sys
 from typing import Any
 
-from ...program.detail.side import Side, WholeRun
-from ...python.detail.targets import overwrite
+from ...capture.detail.live_tensors import overwrite
+from ...subject.detail.side import Side, WholeRun
 from .check import Observe, Observed
 from .check_values import OtherGradients, write_other_values
 

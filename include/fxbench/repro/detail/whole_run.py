@@ -5,8 +5,8 @@ from typing import Any
 
 import torch
 
-from ...program.detail.side import Side, WholeRun
-from ...python.detail.targets import overwrite
+from ...capture.detail.live_tensors import overwrite
+from ...subject.detail.side import Side, WholeRun
 
 
 def learn_from_eager(whole: WholeRun) -> None:

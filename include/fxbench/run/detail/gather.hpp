@@ -12,10 +12,10 @@
 #include <utility>
 #include <vector>
 
+#include <fxbench/capture/detail/target_source.hpp>
 #include <fxbench/core/detail/file.hpp>
 #include <fxbench/core/lazy.hpp>
 #include <fxbench/graph/summary.hpp>
-#include <fxbench/python/detail/target_source.hpp>
 #include <fxbench/report/detail/numbers.hpp>
 #include <fxbench/run/detail/balance.hpp>
 #include <fxbench/run/detail/parallel.hpp>
@@ -177,6 +177,8 @@ FXBENCH_LAZY std::string describe_capture(const std::string& target, const Captu
   for (const DynamoEvent& event : found.summary.events)
     counts[event.kind] += event.kind == Kind::recompile ? event.count : 1;
   std::vector<std::string> parts{counted(std::ssize(found.graphs), "graph")};
+  if (!found.summary.reason.empty())
+    return target + " runs under torch.compile: " + parts[0] + "; " + found.summary.reason + '.';
   if (counts.contains(Kind::graph_break) || !counts.contains(Kind::skipped_frame))
     parts.push_back(counted(counts[Kind::graph_break], "graph break"));
   if (counts.contains(Kind::skipped_frame))

@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
+#include <fxbench/capture/detail/captured.hpp>
 #include <fxbench/core/lazy.hpp>
-#include <fxbench/python/detail/captured.hpp>
 #include <fxbench/repro/detail/target_script.hpp>
 #include <fxbench/run/detail/subject_progress.hpp>
 

@@ -7,6 +7,7 @@
 #include <fxbench/core/lazy.hpp>
 #include <fxbench/core/source.hpp>
 #include <fxbench/core/text.hpp>
+#include <fxbench/torch/detail/modules.hpp>
 #include <fxbench/worker/detail/worker.hpp>
 
 namespace fxbench::detail {
@@ -29,9 +30,7 @@ FXBENCH_LAZY Seconds compile_without_data(Worker& worker, Graph graph, Source so
   graph.ambient.missing_values.clear();
   source.call = "seconds_without_data(lambda inputs: " + source.call + ", inputs, [" +
                 join(devices, ", ") + "])";
-  source.include(embedded_source(
-#include <fxbench/run/detail/without_data.py>
-      ));
+  source.include(torch_modules().source("without_data"));
   return Seconds(parse_json(worker.evaluate(source, graph)).get<double>());
 }
 

@@ -6,9 +6,12 @@ from typing import Any
 
 import torch
 
-from ...graph.detail.state import Skip, flat_outputs, graph_contexts, remarks
-from ...graph.detail.wrappers import CallArguments, call_arguments, is_wrapper
-from ...program.detail.eager import as_written
+from ...capture.detail.calls import flat_outputs
+from ...python.detail.remarks import Skip, graph_contexts, remarks
+from ...subject.detail.arguments import CallArguments, call_arguments
+from ...subject.detail.eager import as_written
+from ...torch.detail.internals import Private
+from ...torch.detail.subclasses import is_wrapper
 
 
 def aoti_package(graph_module: torch.fx.GraphModule, inputs: list[Any], folder: str) -> str:
@@ -31,15 +34,14 @@ def aoti_package(graph_module: torch.fx.GraphModule, inputs: list[Any], folder: 
     with torch.no_grad():
         program = torch.export.export(OnTensors(), tensors, strict=False)
         path = os.path.join(folder, "model.pt2")
-        return str(torch._inductor.aoti_compile_and_package(program, package_path=path))
+        return str(Private.aoti_compile(program, package_path=path))
 
 
 def compile_with_aoti(graph_module: torch.fx.GraphModule, inputs: list[Any]) -> Any:
-    import torch._inductor.codecache  # The loader needs it, and does not import it.
-
+    _ = Private.code_cache  # The loader needs it, and does not import it.
     with tempfile.TemporaryDirectory() as folder:
         path = aoti_package(graph_module, inputs, folder)
-        loader = torch._inductor.aoti_load_package(path, run_single_threaded=True).loader
+        loader = Private.aoti_load(path, run_single_threaded=True).loader
     remarks.no_backward = "AOTInductor compiles for inference only"
     tensors = [tensor.detach() for tensor in call_arguments(inputs).tensors]
     return lambda *_: loader.run(tensors)

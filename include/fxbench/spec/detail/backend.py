@@ -9,9 +9,12 @@ from typing import Any
 
 import torch
 
-from ...graph.detail.state import as_first_compiled, import_file, remarks
-from ...graph.detail.wrappers import is_wrapper
-from ...python.detail.fake_inputs import like_dynamo
+from ...capture.detail.imports import import_file
+from ...python.detail.remarks import remarks
+from ...subject.detail.replay import as_first_compiled
+from ...torch.detail.fake_inputs import like_dynamo
+from ...torch.detail.internals import Private
+from ...torch.detail.subclasses import is_wrapper
 from .checkouts import use_checkout
 
 
@@ -23,7 +26,7 @@ def annotate(graph_module: torch.fx.GraphModule, fakes: list[Any]) -> None:
             n.meta["example_value"] = super().run_node(n)
             return n.meta["example_value"]
 
-    mode = torch._guards.detect_fake_mode(fakes) or contextlib.nullcontext()
+    mode = Private.detect_fake_mode(fakes) or contextlib.nullcontext()
     # An operator may have no fake kernel; most backends cope.
     with contextlib.suppress(RuntimeError), mode, torch.set_grad_enabled(torch.is_grad_enabled()):
         Annotator(graph_module).run(*fakes)
@@ -32,16 +35,13 @@ def annotate(graph_module: torch.fx.GraphModule, fakes: list[Any]) -> None:
 @contextlib.contextmanager
 def example_inputs(graph_module: torch.fx.GraphModule, inputs: list[Any]) -> Iterator[list[Any]]:
     """Real tensors, and symbols for the sizes that vary. A backend that fixes one adds a guard."""
-    from torch._subclasses import FakeTensorMode
-    from torch.fx.experimental.symbolic_shapes import ShapeEnv
-
     if any(type(v) is int or is_wrapper(v) or getattr(v, "dynamic", ()) for v in inputs):
         with like_dynamo(graph_module, inputs) as fakes:
             annotate(graph_module, fakes)
             pairs = zip(fakes, inputs, strict=True)
             yield [fake if isinstance(fake, torch.SymInt) else value for fake, value in pairs]
         return
-    mode = FakeTensorMode(shape_env=ShapeEnv(), static_shapes=True)
+    mode = Private.FakeTensorMode(shape_env=Private.ShapeEnv(), static_shapes=True)
     fakes = [mode.from_tensor(v) if isinstance(v, torch.Tensor) else v for v in inputs]
     annotate(graph_module, fakes)
     yield list(inputs)

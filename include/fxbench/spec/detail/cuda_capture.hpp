@@ -12,7 +12,7 @@
 #include <fxbench/core/error.hpp>
 #include <fxbench/core/lazy.hpp>
 #include <fxbench/cuda/detail/device.hpp>
-#include <fxbench/program/detail/compiled.hpp>
+#include <fxbench/subject/detail/compiled.hpp>
 
 #if FXBENCH_TORCH_HAS_CUDA
 #include <ATen/cuda/CUDAGraph.h>

@@ -5,11 +5,11 @@ from typing import Any
 
 import torch
 
-from ...graph.detail.private_memory import make_private
-from ...graph.detail.state import Skip, flat_outputs, is_differentiable, remarks
-from ...graph.detail.tensors import compact
-from ...graph.detail.wrappers import values_of
-from ...program.detail.harness import Harness
+from ...capture.detail.calls import compact, flat_outputs, is_differentiable
+from ...capture.detail.private_memory import make_private
+from ...python.detail.remarks import Skip, remarks
+from ...subject.detail.harness import Harness
+from ...torch.detail.subclasses import values_of
 
 
 def require_fresh_replay(

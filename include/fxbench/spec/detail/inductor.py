@@ -5,9 +5,12 @@ from typing import Any
 
 import torch
 
-from ...graph.detail.settings import user_settings
-from ...graph.detail.state import as_first_compiled, remarks
-from ...python.detail.fake_inputs import like_dynamo
+from ...python.detail.remarks import remarks
+from ...subject.detail.ambient import user_settings
+from ...subject.detail.replay import as_first_compiled
+from ...torch.detail.configs import note_inductor_options
+from ...torch.detail.fake_inputs import like_dynamo
+from ...torch.detail.internals import Private
 
 
 def hold_weights(graph_module: torch.fx.GraphModule, inputs: list[Any]) -> list[int]:
@@ -34,29 +37,24 @@ def compile_with_inductor(
     graph_module: torch.fx.GraphModule, inputs: list[Any], mode: str | None, config: dict[str, Any]
 ) -> Any:
     patches = user_settings.inductor_options(mode) | config
-    remarks.private_memory = bool(
-        patches.get("triton.cudagraphs", torch._inductor.config.triton.cudagraphs)
-    )
-    remarks.same_random = patches.get("fallback_random", torch._inductor.config.fallback_random)
+    note_inductor_options(patches)
     return as_first_compiled(functools.partial(run_inductor, patches), graph_module, inputs)
 
 
 def run_inductor(
     patches: dict[str, Any], graph_module: torch.fx.GraphModule, inputs: list[Any]
 ) -> Any:
-    from torch._inductor.compile_fx import compile_fx
-
-    freezes = patches.get("freezing", torch._inductor.config.freezing)
+    freezes = patches.get("freezing", Private.inductor_config.freezing)
     if not freezes or torch.is_grad_enabled():
         with like_dynamo(graph_module, inputs) as fakes:
-            return compile_fx(graph_module, fakes, config_patches=patches)
+            return Private.compile_fx(graph_module, fakes, config_patches=patches)
     places = hold_weights(graph_module, inputs)
 
     def free(args: Any) -> list[Any]:
         return [args[i] for i in places]
 
     with like_dynamo(graph_module, free(inputs)) as fakes:
-        compiled: Any = compile_fx(graph_module, fakes, config_patches=patches)
+        compiled: Any = Private.compile_fx(graph_module, fakes, config_patches=patches)
     if serves := remarks.serves:
         remarks.serves = lambda given: serves(free(given))
     return lambda *args: compiled(*free(args))

@@ -6,7 +6,7 @@ from typing import Any
 
 import torch
 
-from ...graph.detail.state import Skip, remarks
+from ...python.detail.remarks import Skip, remarks
 
 
 def import_nvfuser(device: torch.device) -> Any:

@@ -3,7 +3,8 @@ R"""(Reduces a graph to the operators that nvFuser has, and moves its writes to 
 from typing import Any
 
 import torch
-from torch.fx.experimental.proxy_tensor import make_fx
+
+from ...torch.detail.internals import Private
 
 # ATen operators that are not decomposed, since nvFuser has them or would do worse with the parts.
 NVFUSER_WHOLE = """
@@ -131,21 +132,17 @@ def declare_running_statistics(x: Any, weight: Any, bias: Any, mean: Any, *rest:
 
 def hidden_writes() -> dict[Any, Any]:
     """Replaces the operators that write to an argument without saying so in their schema."""
-    import torch._decomp
-
     aten = torch.ops.aten
-    table = torch._decomp.get_decompositions([aten.cudnn_batch_norm])
+    table = Private.get_decompositions([aten.cudnn_batch_norm])
     return table | {aten.native_batch_norm.default: declare_running_statistics}
 
 
 def nvfuser_decompositions() -> dict[Any, Any]:
-    import torch._decomp
-
     aten = torch.ops.aten
     whole = {*NVFUSER_WHOLE.split(), *NVFUSER_SHAPED.split()}
     table = {
         operator: parts
-        for operator, parts in torch._decomp.decomposition_table.items()
+        for operator, parts in Private.decompositions.items()
         if operator.name().split("::")[-1].split(".")[0] not in whole
     }
     return table | {
@@ -173,11 +170,12 @@ def input_writes(graph: torch.fx.Graph) -> list[Any]:
 def decompose_for_nvfuser(traced: torch.fx.GraphModule, tensors: list[Any]) -> torch.fx.Graph:
     """`traced` holds ATen operators, none of which has `hidden_writes`."""
     # Autocast's casts are in the graph by now.
-    with torch.no_grad(), torch._C._DisableAutocast():
-        pure = make_fx(torch.func.functionalize(traced), tracing_mode="fake")(*tensors)
-        graph: torch.fx.Graph = make_fx(pure, nvfuser_decompositions(), "fake")(*tensors).graph
+    with torch.no_grad(), Private.DisableAutocast():
+        trace = Private.make_fx
+        pure = trace(torch.func.functionalize(traced), tracing_mode="fake")(*tensors)
+        graph: torch.fx.Graph = trace(pure, nvfuser_decompositions(), "fake")(*tensors).graph
     for node in graph.nodes:
-        name = node.target.name() if isinstance(node.target, torch._ops.OpOverload) else ""
+        name = node.target.name() if isinstance(node.target, Private.ops.OpOverload) else ""
         if name.removeprefix("aten::").split(".")[0] in NVFUSER_SHAPED.split():
             node.update_arg(0, None)
     graph.eliminate_dead_code()

@@ -3,10 +3,11 @@ R"""(Writes a graph as the text of an nvFuser FusionDefinition."""
 from typing import Any
 
 import torch
-from torch.fx.experimental.proxy_tensor import make_fx
-from torch.fx.experimental.symbolic_shapes import GuardOnDataDependentSymNode
 
-from ...graph.detail.state import Skip, flat_outputs
+from ...capture.detail.calls import flat_outputs
+from ...python.detail.remarks import Skip
+from ...torch.detail.internals import Private
+from ...torch.detail.subclasses import is_wrapper
 from .nvfuser_decompose import decompose_for_nvfuser, hidden_writes, input_writes
 from .nvfuser_memory import can_write_in_place, is_packed, maybe_expanded, needs_own_memory
 from .nvfuser_memory import plan_outputs, storage_key
@@ -21,24 +22,24 @@ def trace_for_nvfuser(graph_module: Any, inputs: list[Any]) -> tuple[Any, list[A
     def on_tensors(*given: torch.Tensor) -> list[torch.Tensor]:
         rest = iter(given)
         outputs = graph_module(*(next(rest) if isinstance(v, torch.Tensor) else v for v in inputs))
-        leaves = torch.utils._pytree.tree_leaves(outputs)
+        leaves = Private.pytree.tree_leaves(outputs)
         if any(isinstance(leaf, int | float | complex) for leaf in leaves):
             raise Skip("the graph returns a number, and nvFuser returns only tensors")
         made[:], returned[:] = plan_outputs(list(given), flat_outputs(outputs))
         return list(made)
 
     tensors = [value.detach() for value in inputs if isinstance(value, torch.Tensor)]
-    if any(map(torch.utils._python_dispatch.is_traceable_wrapper_subclass, tensors)):
+    if any(map(is_wrapper, tensors)):
         raise Skip("nvFuser takes no tensor subclass")
     storages = [storage_key(tensor) for tensor in tensors]
-    fakes = torch._subclasses.fake_tensor
+    fakes = Private.fake_tensor
     try:
         with torch.no_grad():
-            traced = make_fx(on_tensors, hidden_writes(), "fake")(*tensors)
+            traced = Private.make_fx(on_tensors, hidden_writes(), "fake")(*tensors)
         graph = decompose_for_nvfuser(traced, tensors)
     except (fakes.DataDependentOutputException, fakes.DynamicOutputShapeException) as error:
         raise Skip(f"nvFuser has no counterpart of {error.func}") from None
-    except GuardOnDataDependentSymNode:
+    except Private.GuardOnData:
         raise Skip("the graph reads a tensor's value on the host, which a fusion cannot") from None
     except RuntimeError as error:  # nvFuser has had no part in it so far.
         cause = str(error).partition("\n")[0]

@@ -4,7 +4,7 @@ from typing import Any
 
 import torch
 
-from ...graph.detail.state import Skip
+from ...python.detail.remarks import Skip
 from .nvfuser_operators import NVFUSER_POINTWISE
 
 # What nvFuser may carry out by changing strides.

@@ -6,7 +6,8 @@ from typing import Any
 
 import torch
 
-from ...graph.detail.state import Skip
+from ...python.detail.remarks import Skip
+from ...torch.detail.internals import Private
 
 NVFUSER_TYPES = {
     torch.bool: "Bool",
@@ -82,14 +83,14 @@ def nvfuser_expression(node: torch.fx.Node) -> str:
         if not isinstance(constant, torch.Tensor) or constant.numel() != 1:
             raise Skip("the graph holds a constant of several elements, and nvFuser has none")
         return nvfuser_full(constant, constant.item())
-    if not isinstance(target, torch._ops.OpOverload):
+    if not isinstance(target, Private.ops.OpOverload):
         if getattr(target, "__name__", "") == "getitem":
             return f"{node.args[0]}[{node.args[1]}]"
         raise Skip(f"nvFuser has no counterpart of {getattr(target, '__name__', target)}")
     schema = target._schema.arguments
     args: list[Any] = [*node.args]
     args += [node.kwargs.get(known.name, known.default_value) for known in schema[len(args) :]]
-    first = torch.utils._pytree.tree_leaves(node.meta["val"])[0]
+    first = Private.pytree.tree_leaves(node.meta["val"])[0]
     shape, dtype = list(first.shape), nvfuser_type(first.dtype)
     if len(shape) > 8:
         raise Skip("nvFuser's tensors have at most 8 dimensions")

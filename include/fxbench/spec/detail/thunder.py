@@ -5,10 +5,10 @@ from typing import Any
 
 import torch
 
-from ...graph.detail.state import Skip, remarks
-from ...graph.detail.wrappers import is_wrapper
-from ...python.detail.thunder_split import import_thunder, split_for_thunder, summarise_reasons
-from ...python.detail.thunder_split import thunder_executors, thunder_segments
+from ...python.detail.remarks import Skip, remarks
+from ...subject.detail.thunder_split import import_thunder, split_for_thunder, summarise_reasons
+from ...subject.detail.thunder_split import thunder_executors, thunder_segments
+from ...torch.detail.subclasses import is_wrapper
 
 
 def note_foreign_segments(compiled: Any, info: Any) -> None:

@@ -2,15 +2,13 @@
 #pragma once
 
 #include <optional>
-#include <string>
-#include <string_view>
-#include <utility>
 
 #include <fxbench/core/measurement.hpp>
 #include <fxbench/core/source.hpp>
 #include <fxbench/core/units.hpp>
 #include <fxbench/core/workload.hpp>
 #include <fxbench/cuda/detail/device.hpp>
+#include <fxbench/timer/detail/modules.hpp>
 
 namespace fxbench::detail {
 
@@ -27,15 +25,6 @@ inline std::optional<Seconds> first_call(const Workload& workload, const Measure
   workload.run();
   cuda::synchronize(workload.device());
   return now() - start;
-}
-
-/// A timer's embedded .py file, after the helpers in common.py.
-inline Source timer_source(std::string_view file, std::string call) {
-  Source source = embedded_source(
-#include <fxbench/timer/detail/common.py>
-      , std::move(call));
-  source.include(embedded_source(file));
-  return source;
 }
 
 }  // namespace fxbench::detail

@@ -15,9 +15,9 @@
 
 #include <fxbench/core/concepts.hpp>
 #include <fxbench/core/lazy.hpp>
-#include <fxbench/program/options.hpp>
 #include <fxbench/spec/backend.hpp>
 #include <fxbench/spec/eager.hpp>
+#include <fxbench/subject/options.hpp>
 #include <fxbench/worker/detail/policies.hpp>
 
 namespace fxbench::detail {

@@ -5,7 +5,7 @@
 #include <string>
 
 #include <fxbench/core/workload.hpp>
-#include <fxbench/program/detail/compiled.hpp>
+#include <fxbench/subject/detail/compiled.hpp>
 #include <fxbench/worker/detail/answers.hpp>
 #include <fxbench/worker/detail/any_policy.hpp>
 

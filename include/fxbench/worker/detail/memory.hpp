@@ -9,29 +9,31 @@
 #include <fxbench/core/text.hpp>
 #include <fxbench/python/interpreter.hpp>
 #include <fxbench/spec/detail/cuda_capture.hpp>
+#include <fxbench/torch/detail/modules.hpp>
 
 namespace fxbench::detail {
 
 inline bool gpu_is_lost() { return cuda::context_is_broken() || capture_was_abandoned(); }
 
+/// Has the functions of machine.py.
+inline const python::Namespace& machine_scope() {
+  static const auto* scope = new python::Namespace(torch_modules().source("machine"));
+  return *scope;
+}
+
 /// Other workers need what PyTorch keeps for later calls.
 FXBENCH_LAZY void empty_gpu_cache() {
-  if (!gpu_is_lost()) python::Namespace().exec("import torch\ntorch.cuda.empty_cache()");
+  if (!gpu_is_lost()) machine_scope().call("torch.cuda.empty_cache");
 }
 
 /// One of `torch.cuda.memory_stats`, summed over the GPUs.
 FXBENCH_LAZY double gpu_memory_figure(const std::string& key) {
-  const python::Namespace scope;
-  scope.exec("import torch\ngpus = torch.cuda.is_initialized() and torch.cuda.device_count()");
-  return std::stod(scope
-                       .eval("sum(torch.cuda.memory_stats(gpu).get(" + python_string(key) +
-                             ", 0) for gpu in range(gpus))")
-                       .str());
+  return std::stod(machine_scope().call("gpu_memory_figure", key).str());
 }
 
 /// Gives the bytes that PyTorch still holds on GPUs.
 FXBENCH_LAZY double free_memory() {
-  python::Namespace().exec("import gc\ngc.collect()");
+  machine_scope().call("collect_garbage");
   empty_gpu_cache();
   return gpu_memory_figure("reserved_bytes.all.current");
 }

@@ -8,10 +8,10 @@
 
 #include <fxbench/core/measure.hpp>
 #include <fxbench/core/target.hpp>
-#include <fxbench/program/detail/whole_source.hpp>
 #include <fxbench/python/environment.hpp>
 #include <fxbench/repro/detail/script.hpp>
 #include <fxbench/spec/eager.hpp>
+#include <fxbench/subject/detail/whole_source.hpp>
 #include <fxbench/worker/detail/any_policy.hpp>
 #include <fxbench/worker/detail/machine.hpp>
 

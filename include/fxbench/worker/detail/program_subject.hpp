@@ -15,7 +15,7 @@
 #include <fxbench/check/detail/reference.hpp>
 #include <fxbench/core/lazy.hpp>
 #include <fxbench/cuda/detail/device.hpp>
-#include <fxbench/program/detail/compiled.hpp>
+#include <fxbench/subject/detail/compiled.hpp>
 #include <fxbench/worker/detail/live_subject.hpp>
 
 namespace fxbench::detail {
@@ -74,7 +74,7 @@ class ProgramSubject final : public LiveSubject {
     };
     if constexpr (is_graph) {
       result.sites = [scope = compiled->program().detail_state().scope] {
-        return scope->eval("__import__('json').dumps(remarks.sites)").str();
+        return scope->call("labelled_sites").str();
       };
     }
     if (options_.check && !spec.is_eager && (judgement.checked.forward != Checked::no)) {

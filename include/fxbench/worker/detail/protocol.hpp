@@ -9,12 +9,12 @@
 #include <string_view>
 #include <vector>
 
+#include <fxbench/capture/detail/captured.hpp>
 #include <fxbench/core/detail/json.hpp>
 #include <fxbench/core/error.hpp>
 #include <fxbench/graph/detail/observation_json.hpp>
 #include <fxbench/graph/format.hpp>
 #include <fxbench/graph/level.hpp>
-#include <fxbench/python/detail/captured.hpp>
 #include <fxbench/report/file.hpp>
 #include <fxbench/worker/detail/answers.hpp>
 #include <fxbench/worker/detail/machine.hpp>

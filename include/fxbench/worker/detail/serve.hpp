@@ -17,7 +17,7 @@
 
 #include <fxbench/core/lazy.hpp>
 #include <fxbench/cuda/detail/driver.hpp>
-#include <fxbench/python/detail/preload.hpp>
+#include <fxbench/torch/detail/preload.hpp>
 #include <fxbench/worker/detail/process.hpp>
 #include <fxbench/worker/detail/server.hpp>
 

@@ -11,15 +11,15 @@
 #include <utility>
 #include <vector>
 
+#include <fxbench/capture/capture.hpp>
 #include <fxbench/core/detail/file_guard.hpp>
 #include <fxbench/core/detail/memory.hpp>
 #include <fxbench/core/lazy.hpp>
-#include <fxbench/python/capture.hpp>
-#include <fxbench/python/detail/preload.hpp>
 #include <fxbench/python/environment.hpp>
-#include <fxbench/python/levels.hpp>
-#include <fxbench/python/observe.hpp>
+#include <fxbench/subject/levels.hpp>
+#include <fxbench/subject/observe.hpp>
 #include <fxbench/timer/detail/timeline.hpp>
+#include <fxbench/torch/detail/preload.hpp>
 #include <fxbench/worker/detail/catalog.hpp>
 #include <fxbench/worker/detail/host_probe.hpp>
 #include <fxbench/worker/detail/memory.hpp>
@@ -142,24 +142,16 @@ class Server {
 
   FXBENCH_LAZY static Machine describe_machine() {
     Machine machine{current_environment(), usable_host_bytes()};
-    const python::Namespace scope;
-    scope.exec(
-        "import json, torch\ngpus = map(torch.cuda.get_device_properties, "
-        "range(torch.cuda.device_count()))");
-    machine.gpus = decoded<std::vector<GpuFacts>>(parse_json(
-        scope.eval("json.dumps([{'name': gpu.name, 'bytes': gpu.total_memory} for gpu in gpus])")
-            .str()));
+    machine.gpus =
+        decoded<std::vector<GpuFacts>>(parse_json(machine_scope().call("gpu_facts").str()));
     return machine;
   }
 
   template <class Subject>
   Loaded load(const Subject& subject, const LoadOptions& options) {
     release(subject.name);
-    if (std::exchange(serial_, options.serial) != options.serial) {
-      python::Namespace().exec(
-          "import torch._inductor.config as config\nconfig.compile_threads = " +
-          std::string(serial_ ? "1" : "config.decide_compile_threads()"));
-    }
+    if (std::exchange(serial_, options.serial) != options.serial)
+      machine_scope().call("compile_serially", serial_);
     return sessions_.try_emplace(subject.name, subject, options).first->second.loaded();
   }
 
@@ -178,9 +170,7 @@ class Server {
   FXBENCH_LAZY python::Entered enter_context(const std::string& session, const std::string& spec) {
     const std::optional<Source>& context = contexts_[session][spec];
     if (!context) return {};
-    const python::Namespace scope;
-    scope.define(*context);
-    return python::Entered(scope.eval(context->call));
+    return python::Entered(python::Namespace(*context).eval(context->call));
   }
 
   FXBENCH_LAZY Prepared prepare(const std::string& subject, const std::string& name, bool backward,
@@ -239,9 +229,7 @@ class Server {
       const auto ambient = enter_ambient(program);
       return program.evaluate_text(source);
     }
-    const auto scope = python::owned({});
-    scope->define(source);
-    return scope->eval(source.call).str();
+    return python::owned(python::Namespace(source))->eval(source.call).str();
   }
 
   /// Frees the session's tensors and compiled code.

@@ -18,7 +18,8 @@
 #include <fxbench/core/lazy.hpp>
 #include <fxbench/core/source.hpp>
 #include <fxbench/core/units.hpp>
-#include <fxbench/python/detail/replay.hpp>
+#include <fxbench/subject/detail/replay.hpp>
+#include <fxbench/torch/detail/modules.hpp>
 #include <fxbench/worker/detail/fork_server.hpp>
 
 namespace fxbench::detail {
@@ -61,12 +62,9 @@ class Turns {
 
   FXBENCH_LAZY static const python::Namespace& hooks() {
     static const auto* scope = [] {
-      const auto* made = new python::Namespace;
-      made->define(embedded_source(
-#include <fxbench/worker/detail/turns.py>
-          ));
-      made->exec("hooks = TurnHooks(" +
-                 std::to_string(reinterpret_cast<std::uintptr_t>(&from_python)) + ')');
+      const auto* made = new python::Namespace(torch_modules().source("turns"));
+      made->exec("hooks = " +
+                 python_call("TurnHooks", reinterpret_cast<std::uintptr_t>(&from_python)));
       return made;
     }();
     return *scope;

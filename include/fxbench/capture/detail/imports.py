@@ -1,0 +1,54 @@
+R"""(Imports the user's files."""
+
+import importlib.util
+import os
+import sys
+from typing import Any
+
+from ...torch.detail.caches import own_caches
+
+
+def import_root(name: str, path: str) -> str:
+    """The folder from which the module in this file has this name."""
+    depth = name.count(".") + 1 + (os.path.basename(path) == "__init__.py")
+    return os.path.normpath(os.path.join(path, *[os.pardir] * depth))
+
+
+imported_files: set[str] = set()
+
+
+def import_file(name: str, path: str) -> Any:
+    """Imports one of the user's files, once. Its neighbours become importable too."""
+    imported_files.add(path)
+    if import_root(name, path) not in sys.path:
+        sys.path.insert(0, import_root(name, path))
+    if package := name.rpartition(".")[0]:
+        with own_caches(path):
+            importlib.import_module(package)
+    if getattr(sys.modules.get(name), "__file__", None) != path:
+        spec = importlib.util.spec_from_loader(name, loader=None, origin=path)
+        assert spec is not None
+        if os.path.basename(path) == "__init__.py":
+            spec.submodule_search_locations = [os.path.dirname(path)]
+        module = importlib.util.module_from_spec(spec)
+        module.__file__ = path
+        with open(path, "rb") as file:
+            code = compile(file.read(), path, "exec")
+        sys.modules[name] = module
+        try:
+            with own_caches(path):
+                exec(code, vars(module))
+        except BaseException:
+            del sys.modules[name]
+            raise
+    if package:
+        setattr(sys.modules[package], name.rpartition(".")[2], sys.modules[name])
+    return sys.modules[name]
+
+
+def module_named(name: str, file: str) -> Any:
+    """`file` is set for the user's own code, which is not on the path."""
+    return import_file(name, file) if file else importlib.import_module(name)
+
+
+""")"""

@@ -1,0 +1,129 @@
+R"""(Finds the tensors that a callable or a result holds, with the names that its user knows."""
+
+import collections
+import contextlib
+import dataclasses
+import functools
+import inspect
+import math
+import sys
+import types
+from collections.abc import Iterator
+from typing import Any
+
+import torch
+
+from ...python.detail.places import is_library
+
+MOST_VISITS = 200_000  # A callable may also hold a whole data set.
+
+
+def global_names(code: types.CodeType) -> Iterator[str]:
+    yield from code.co_names
+    for constant in code.co_consts:
+        if isinstance(constant, types.CodeType):
+            yield from global_names(constant)
+
+
+def attribute_path(path: str, name: str) -> str:
+    return f"{path}.{name}" if path else name
+
+
+def items_in(path: str, value: Any) -> Iterator[tuple[str, Any]]:
+    """What a dictionary or a sequence holds."""
+    if isinstance(value, dict):
+        for i, (key, item) in enumerate(value.items()):
+            named = isinstance(key, str)
+            yield attribute_path(path, key) if named else f"{path}[{i}]", item
+    elif isinstance(value, list | tuple | collections.deque):
+        yield from ((f"{path}[{i}]", item) for i, item in enumerate(value))
+
+
+def held_by(path: str, value: Any) -> Iterator[tuple[str, Any]]:
+    """What a call through `value` can read, one step away."""
+    yield from items_in(path, value)
+    if isinstance(value, types.MethodType):
+        yield from ((path, value.__self__), (path, value.__func__))
+    elif isinstance(value, functools.partial):
+        yield from ((path, value.func), (path, value.args), (path, value.keywords))
+    elif isinstance(value, types.FunctionType):
+        for name, cell in zip(value.__code__.co_freevars, value.__closure__ or (), strict=True):
+            with contextlib.suppress(ValueError):  # The variable is not yet set.
+                yield name, cell.cell_contents
+        yield from ((path, value.__defaults__), (path, value.__kwdefaults__))
+        if not is_library(value.__code__.co_filename):
+            names = global_names(value.__code__)
+            yield from ((n, value.__globals__[n]) for n in names if n in value.__globals__)
+    elif not isinstance(value, type | types.ModuleType):
+        for name, item in getattr(value, "__dict__", {}).items():
+            inner = name in ("_parameters", "_buffers", "_modules", "_orig_mod")
+            yield path if inner else attribute_path(path, name), item
+        for kind in type(value).__mro__:
+            for name, slot in vars(kind).items() if "__slots__" in vars(kind) else ():
+                if isinstance(slot, types.MemberDescriptorType):
+                    yield attribute_path(path, name), getattr(value, name, None)
+        if callable(value):
+            method = "forward" if isinstance(value, torch.nn.Module) else "__call__"
+            yield path, getattr(type(value), method, None)
+
+
+def tensors_in(roots: dict[str, Any]) -> dict[str, torch.Tensor]:
+    """Each tensor once, under its shortest name, in an order that is the same for equal roots."""
+    found: dict[str, torch.Tensor] = {}
+    seen: dict[int, Any] = {}
+    queue = collections.deque(roots.items())
+    while queue and len(seen) < MOST_VISITS:
+        path, value = queue.popleft()
+        if id(value) in seen or isinstance(value, str | bytes | int | float | None):
+            continue
+        seen[id(value)] = value
+        if isinstance(value, torch.Tensor):
+            while path in found:
+                path += "'"
+            found[path] = value
+        else:
+            queue.extend(held_by(path, value))
+    return found
+
+
+def named_arguments(function: Any, args: Any, kwargs: dict[str, Any]) -> dict[str, Any]:
+    try:
+        signature = inspect.signature(getattr(function, "forward", function))
+        return dict(signature.bind_partial(*args, **kwargs).arguments)
+    except (TypeError, ValueError):
+        return {"args": args, **kwargs}
+
+
+def number_leaf(value: Any) -> Any:
+    """A float is judged as a float32, which it most often came from, if it is in that range."""
+    if isinstance(value, int) and not -(2**63) <= value < 2**63:
+        return hex(value)
+    wide = isinstance(value, float) and (0 < abs(value) < 1e-45 or 3.5e38 < abs(value) < math.inf)
+    return torch.tensor(value, dtype=torch.float64 if wide else None)
+
+
+def result_leaves(value: Any, path: str = "") -> Iterator[tuple[str, Any]]:
+    """A result's tensors, arrays and numbers as tensors, and any text or None as it is."""
+    numpy: Any = sys.modules.get("numpy")
+    if isinstance(value, torch.Tensor):
+        yield path, value.values() if value.layout == torch.jagged else value
+    elif isinstance(value, str | bytes | None):
+        yield path, value
+    elif isinstance(value, int | float | complex):
+        yield path, number_leaf(value)
+    elif numpy and isinstance(value, numpy.ndarray | numpy.generic):
+        yield path, torch.from_numpy(numpy.array(value)) if value.dtype.kind in "biufc" else None
+    elif isinstance(value, dict | list | tuple | collections.deque):
+        for inner, item in items_in(path, value):
+            yield from result_leaves(item, inner)
+    elif isinstance(value, types.SimpleNamespace):
+        yield from result_leaves(vars(value), path)
+    elif dataclasses.is_dataclass(value) and not callable(value):
+        for field in dataclasses.fields(value):
+            name = attribute_path(path, field.name)
+            yield from result_leaves(getattr(value, field.name, None), name)
+    elif not callable(value):
+        yield from sorted(tensors_in({path: value}).items(), key=lambda item: item[0])
+
+
+""")"""

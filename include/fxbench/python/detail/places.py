@@ -1,0 +1,24 @@
+R"""(Places in the user's source, as reports name them."""
+
+import linecache
+import sysconfig
+from typing import Any
+
+NO_SOURCE = {"file": "", "line": 0, "code": ""}
+
+
+def plain_text(text: str) -> str:
+    return text.encode(errors="replace").decode()
+
+
+def source_at(file: str, line: int) -> dict[str, Any]:
+    code = linecache.getline(file, line).strip()
+    return {"file": plain_text(file), "line": line, "code": plain_text(code)}
+
+
+def is_library(file: str) -> bool:
+    """Whether it is Python's own, or part of an installed package."""
+    return "-packages" in file or file.startswith(sysconfig.get_path("stdlib"))
+
+
+""")"""

@@ -1,0 +1,49 @@
+R"""(Gives a rival the weights of the callable that it stands in for."""
+
+import math
+from collections.abc import Iterable
+from typing import Any
+
+import torch
+
+from ...capture.detail.live_tensors import overwrite
+
+
+def sum_of_squares(tensors: Iterable[torch.Tensor]) -> float:
+    """The same for the same values, however they are ordered, split or joined."""
+    floats = (t.detach() for t in tensors if t.is_floating_point())
+    return sum(float(torch.linalg.vector_norm(t, dtype=torch.float64)) ** 2 for t in floats)
+
+
+def equal_pairs(ours: list[torch.Tensor], theirs: list[torch.Tensor]) -> dict[int, torch.Tensor]:
+    pairs = {}
+    for a in ours:
+        for i, b in enumerate(theirs):
+            if (a.dtype, a.device) == (b.dtype, b.device) and torch.equal(a, b):
+                pairs[id(a)] = theirs.pop(i)
+                break
+    return pairs
+
+
+def pair_weights(model: Any, rival: Any, by_order: bool) -> dict[int, torch.Tensor]:
+    """Copies the weights if they correspond. Returns the rival's tensor for each id."""
+    if not isinstance(model, torch.nn.Module) or not isinstance(rival, torch.nn.Module):
+        return {}
+    ours, theirs = (dict(m.named_parameters()) | dict(m.named_buffers()) for m in (model, rival))
+    if ours.keys() <= theirs.keys():
+        pairs = [(ours[name], theirs[name]) for name in ours]
+    elif math.isclose(sum_of_squares(ours.values()), sum_of_squares(theirs.values()), rel_tol=1e-9):
+        # The seed gave it the same weights already, perhaps transposed or in another order.
+        return equal_pairs(list(ours.values()), list(theirs.values()))
+    elif by_order and len(ours) == len(theirs):
+        pairs = list(zip(ours.values(), theirs.values(), strict=True))
+    else:
+        return {}
+    if any(a.shape != b.shape for a, b in pairs):
+        return {}
+    for a, b in pairs:
+        overwrite(b, a.detach())
+    return {id(a): b for a, b in pairs if a.dtype == b.dtype}
+
+
+""")"""

@@ -1,0 +1,196 @@
+R"""(Watches Dynamo break graphs, skip frames and compile again."""
+
+import collections
+import contextlib
+import inspect
+import os
+import re
+import types
+from collections.abc import Iterator
+from typing import Any
+
+import torch
+import torch._dynamo
+
+from ...python.detail.places import NO_SOURCE, plain_text, source_at
+from ...python.detail.private_text import strings_of_frame, without_data, without_operand
+from ...python.detail.remarks import Skip
+from .dynamo import FRAMES, OUTPUT_GRAPH
+from .internals import around, internal, patched
+
+
+def is_pytorchs(file: str) -> bool:
+    return file.startswith(torch.__path__[0] + os.sep)
+
+
+def is_dynamos(file: str) -> bool:
+    return is_pytorchs(file) and "_dynamo" in file
+
+
+def function_name(code: types.CodeType, variables: dict[str, Any]) -> str:
+    """A decorator's wrapper goes by what it wraps. Dynamo's own wrapper has no name."""
+    if is_dynamos(code.co_filename):
+        return ""
+    name = getattr(code, "co_qualname", code.co_name)
+    if code.co_flags & inspect.CO_VARARGS and code.co_flags & inspect.CO_VARKEYWORDS:
+        held = filter(inspect.isfunction, map(variables.get, code.co_freevars))
+        name = next((function.__qualname__ for function in held), name)
+    return plain_text(name.replace(".<locals>", ""))
+
+
+def users_line(stack: Any) -> dict[str, Any]:
+    """The innermost frame outside PyTorch, or else the innermost."""
+    frames = [frame for frame in stack if not is_pytorchs(frame.filename)] or stack
+    return source_at(frames[-1].filename, frames[-1].lineno or 0) if frames else NO_SOURCE
+
+
+def short_reason(text: str) -> str:
+    text = " ".join(text.split("Hint:")[0].split("Developer debug")[0].split())
+    if text.startswith(("generic_jump", "Data-dependent branching")):
+        return "a branch depends on a tensor's value"
+    return plain_text(text.replace(" Explanation: ", ": "))
+
+
+def skip_reason(text: str) -> str:
+    """Dynamo says first what broke the graph, and then why it cannot resume."""
+    head, _, cause = text.partition("*** While handling this graph break, another graph break")
+    if not cause:
+        return short_reason(text)
+    why = short_reason(cause.partition("***")[2]).partition(": ")[0]
+    return f"{short_reason(head).rstrip('.')}; Dynamo cannot resume after it ({why})"
+
+
+class Events:
+    def __init__(self) -> None:
+        self.found: dict[Any, dict[str, Any]] = {}
+        self.breaks: list[dict[str, Any]] = []  # Those that no graph has taken yet.
+        self.compiling: list[types.CodeType] = []
+        self.compilations: collections.Counter[types.CodeType] = collections.Counter()
+        self.compiled_calls: collections.Counter[types.CodeType] = collections.Counter()
+        self.guards: dict[types.CodeType, tuple[str, dict[str, Any]]] = {}
+        self.given_up: dict[types.CodeType, Any] = {}
+        self.names: dict[types.CodeType, str] = {}
+        self.strings: set[str] = set()  # The program's, which Dynamo's reasons may repeat.
+        self.resumed: Any = {}
+        self.unwatched = ""  # Why there are no events.
+
+    def name_of(self, code: types.CodeType | None) -> str:
+        """After a graph break, Dynamo continues a function with other code."""
+        while code and code in self.resumed:
+            code = self.resumed[code].code
+        return self.names.get(code, "") if code else ""
+
+    def add(self, kind: str, key: Any, reason: str, source: Any, code: Any) -> None:
+        """Events of one kind and key count as one, with the last reason."""
+        count = self.found.get((kind, key), {}).get("count", 0) + 1
+        event = {"kind": kind, "reason": reason, "source": source, "function": self.name_of(code)}
+        self.found[kind, key] = event | {"count": count}
+
+    def take_breaks(self) -> list[dict[str, Any]]:
+        breaks, self.breaks = self.breaks, []
+        return breaks
+
+    def note_break(self, reason: Any) -> None:
+        found: dict[str, Any] = {
+            "reason": short_reason(without_data(reason.reason, self.strings)),
+            "source": users_line(reason.user_stack),
+        }
+        if found not in self.breaks:
+            self.breaks.append(found)
+        code = self.compiling[-1] if self.compiling else None
+        self.add("break", repr(found), found["reason"], found["source"], code)
+
+    def note_guards(self, code: types.CodeType, reasons: list[str]) -> None:
+        """The first reason is that of the entry that ran last."""
+        guard, _, comment = re.sub(r"^\S+: ", "", reasons[0].strip()).partition("  # ")
+        place = re.search(r"(\S+):(\d+) in \S+", comment)
+        source = source_at(code.co_filename, code.co_firstlineno)
+        if place and os.path.basename(place[1]) == os.path.basename(code.co_filename):
+            source = source_at(code.co_filename, int(place[2]))
+        guard = without_operand(guard.split("\n")[0].strip(), self.strings)
+        self.guards[code] = plain_text(" ".join(guard.split())[:300]), source
+
+    def compile_frame(self, original: Any, code: types.CodeType, *args: Any, **kwargs: Any) -> Any:
+        if code not in self.given_up:
+            self.names[code] = function_name(code, args[1])  # After the globals come the locals.
+            self.strings |= strings_of_frame(code, args[0], args[1])
+            self.compiling.append(code)
+            try:
+                return self.note_compiled(code, original(code, *args, **kwargs))
+            except Exception as error:
+                if "recompile limit" not in getattr(error, "gb_type", ""):
+                    source = users_line(getattr(error, "real_stack", None) or [])
+                    if source == NO_SOURCE:
+                        source = source_at(code.co_filename, code.co_firstlineno)
+                    reason = skip_reason(without_data(str(error), self.strings))
+                    self.add("skipped_frame", code, reason, source, code)
+                    raise
+                self.given_up[code] = getattr(error, "frame_exec_strategy", None)
+            finally:
+                self.compiling.pop()
+        # Dynamo would now run the code without asking again. This runs it alike, and is asked at
+        # every miss, so that those can be counted.
+        self.add("recompile_limit", code, *self.guards.get(code, ("", NO_SOURCE)), code)
+        return self.declined(frame_exec_strategy=self.given_up[code], apply_to_code=False)
+
+    def note_compiled(self, code: types.CodeType, result: Any) -> Any:
+        self.compilations[code] += 1
+        if code in self.guards:
+            guard, source = self.guards[code]
+            self.add("recompile", (code, re.sub(r"[\d.]+", "", guard)), guard, source, code)
+        return result
+
+    @contextlib.contextmanager
+    def watching(self) -> Iterator[None]:
+        """On a PyTorch that cannot be watched it sets `unwatched`, and sees nothing."""
+
+        def watched_subgraph(usual: Any, *args: Any, **kwargs: Any) -> Any:
+            """Sees every break, also those that end an empty graph and so reach no backend."""
+            reason = kwargs["reason"] if "reason" in kwargs else args[2]
+            if reason.graph_break:
+                self.note_break(reason)
+            return usual(*args, **kwargs)
+
+        def watched_reasons(usual: Any, *args: Any, **kwargs: Any) -> Any:
+            reasons = usual(*args, **kwargs)
+            if reasons and self.compiling and not kwargs.get("skip_logging"):
+                self.note_guards(self.compiling[-1], reasons)
+            return reasons
+
+        with contextlib.ExitStack() as stack:
+            try:
+                self.declined = internal("torch._dynamo.types.ConvertFrameReturn")
+                resuming = "torch._dynamo.resume_execution.ContinueExecutionCache"
+                self.resumed = internal(resuming).generated_code_metadata
+                for patch in (
+                    around(f"{FRAMES}._compile", self.compile_frame),
+                    around(f"{FRAMES}.get_and_maybe_log_recompilation_reasons", watched_reasons),
+                    around(f"{OUTPUT_GRAPH}.compile_subgraph", watched_subgraph),
+                    patched(f"{FRAMES}.log.disabled", True),  # It warns of what becomes an event.
+                    # It logs a traceback for an error that is then raised, and that we report.
+                    patched("torch._subclasses.fake_tensor.log.disabled", True),
+                ):
+                    stack.enter_context(patch)
+            except Skip as why:
+                self.unwatched = f"its graph breaks and recompilations are skipped: {why}"
+            yield
+
+    def all(self, home: Any = NO_SOURCE) -> list[dict[str, Any]]:
+        """`home` stands for a place in Dynamo's own wrapper, which tells the user nothing."""
+        events = []
+        skips = [(e["reason"], e["source"]) for k, e in self.found.items() if "skipped_frame" in k]
+        for (kind, code), event in self.found.items():
+            if kind == "break" and (event["reason"], event["source"]) in skips:
+                continue
+            events.append(event | ({"source": home} if is_dynamos(event["source"]["file"]) else {}))
+            if kind == "recompile_limit":
+                calls = event["count"] + self.compiled_calls[code]
+                events[-1]["reason"] = (
+                    f"it was compiled {self.compilations[code]} times in {calls} calls, and any"
+                    f" call that fails its guards now runs in eager mode; the last to fail was"
+                    f" {event['reason']}"
+                )
+        return events
+
+
+""")"""
