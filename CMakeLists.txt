@@ -8,7 +8,7 @@ project(
 option(FXBENCH_WITH_TORCH "Provide fxbench::fxbench, which needs a Python with torch" ON)
 option(FXBENCH_WITH_CUDA "Use CUDA and CUPTI if they are found" ON)
 option(FXBENCH_BUILD_PROGRAMS "Build fxbench and fxbench-trace" ${PROJECT_IS_TOP_LEVEL})
-option(FXBENCH_OPTIMIZE "Optimise fxbench, which then takes minutes longer to compile" ON)
+option(FXBENCH_OPTIMIZE "Optimise the two programs, which then take minutes longer to compile" ON)
 option(FXBENCH_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(FXBENCH_BUILD_EXAMPLES "Also build and test the examples that use LibTorch" OFF)
 option(FXBENCH_BUILD_BENCH "Build the benchmarks in bench/" OFF)

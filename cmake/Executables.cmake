@@ -45,15 +45,16 @@ function(fxbench_executable name)
   endif()
 endfunction()
 
-# fxbench_torch_executable(<name> [OPTIMIZE <level>] <source>...)
+# fxbench_use_once(<target> files|engine)
 #
-# Also links fxbench::fxbench. Unoptimised units share the precompiled header, which the compiler
-# accepts only under the options that it was made with.
-function(fxbench_torch_executable name)
-  fxbench_executable(${name} ${ARGN})
-  target_link_libraries(${name} PRIVATE fxbench::fxbench)
-  if(NOT "OPTIMIZE" IN_LIST ARGN)
-    target_precompile_headers(${name} REUSE_FROM fxbench_pch)
+# For an unoptimised target. It gets a header of once/ precompiled, and links what that compiles
+# once. The compiler accepts a precompiled header only under the options that it was made with.
+function(fxbench_use_once target part)
+  target_link_libraries(${target} PRIVATE fxbench_once_${part})
+  if(CMAKE_DISABLE_PRECOMPILE_HEADERS)
+    target_compile_options(${target} PRIVATE "SHELL:-include '${PROJECT_SOURCE_DIR}/cmake/once/${part}.hpp'")
+  else()
+    target_precompile_headers(${target} REUSE_FROM fxbench_header_${part})
   endif()
 endfunction()
 
@@ -81,9 +82,18 @@ $<$<BOOL:${macros}>:-D$<JOIN:${macros},\n-D>>
 ")
 endfunction()
 
+# The header is a target of its own, so that no unit waits for the library that goes with it.
+function(_fxbench_add_once part library)
+  file(CONFIGURE OUTPUT empty.cpp CONTENT "")
+  add_library(fxbench_header_${part} OBJECT EXCLUDE_FROM_ALL "${PROJECT_BINARY_DIR}/empty.cpp")
+  target_link_libraries(fxbench_header_${part} PRIVATE ${library})
+  target_precompile_headers(fxbench_header_${part} PRIVATE "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/once/${part}.hpp")
+  add_library(fxbench_once_${part} STATIC EXCLUDE_FROM_ALL "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/once/${part}.cpp")
+  target_link_libraries(fxbench_once_${part} PUBLIC ${library} ${ARGN})
+  target_precompile_headers(fxbench_once_${part} REUSE_FROM fxbench_header_${part})
+endfunction()
+
+_fxbench_add_once(files fxbench::core)
 if(FXBENCH_WITH_TORCH)
-  file(CONFIGURE OUTPUT pch.cpp CONTENT "")
-  add_library(fxbench_pch OBJECT EXCLUDE_FROM_ALL "${PROJECT_BINARY_DIR}/pch.cpp")
-  target_link_libraries(fxbench_pch PRIVATE fxbench::fxbench)
-  target_precompile_headers(fxbench_pch PRIVATE "${CMAKE_CURRENT_LIST_DIR}/precompiled.hpp")
+  _fxbench_add_once(engine fxbench::fxbench fxbench_once_files)
 endif()

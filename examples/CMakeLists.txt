@@ -2,15 +2,18 @@
 
 if(FXBENCH_BUILD_PROGRAMS)
   add_custom_target(fxbench_programs)
-  fxbench_executable(fxbench-trace OPTIMIZE 2 fxbench_trace.cpp)
+  if(FXBENCH_OPTIMIZE)
+    set(level OPTIMIZE 2)
+  endif()
+  fxbench_executable(fxbench-trace ${level} fxbench_trace.cpp)
   target_link_libraries(fxbench-trace PRIVATE fxbench::trace)
   set_target_properties(fxbench-trace PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
   add_dependencies(fxbench_programs fxbench-trace)
   if(FXBENCH_WITH_TORCH AND NOT FXBENCH_BUILD_WHEEL)
-    if(FXBENCH_OPTIMIZE)
-      fxbench_torch_executable(fxbench_program OPTIMIZE 2 fxbench.cpp)
-    else()
-      fxbench_torch_executable(fxbench_program fxbench.cpp)
+    fxbench_executable(fxbench_program ${level} fxbench.cpp)
+    target_link_libraries(fxbench_program PRIVATE fxbench::fxbench)
+    if(NOT FXBENCH_OPTIMIZE)
+      fxbench_use_once(fxbench_program engine)
     endif()
     set_target_properties(fxbench_program PROPERTIES OUTPUT_NAME fxbench RUNTIME_OUTPUT_DIRECTORY
                                                                          "${PROJECT_BINARY_DIR}/bin")
@@ -87,10 +90,11 @@ if(problem)
                       "-DFXBENCH_BUILD_EXAMPLES=OFF.")
 endif()
 
-# Each takes up to a minute to compile. They are always targets, for clang-tidy and for --target.
+# They are always targets, for clang-tidy and for --target.
 set(heavy custom_spec libtorch_function doctest_suite own_program)
 foreach(name IN LISTS heavy)
-  fxbench_torch_executable(${name} ${name}.cpp)
+  fxbench_executable(${name} ${name}.cpp)
+  fxbench_use_once(${name} engine)
 endforeach()
 target_link_libraries(doctest_suite PRIVATE fxbench::detail_doctest)
 

@@ -1,12 +1,10 @@
 // Checks for a test suite, as plain functions: matches_eager and no_slower_than.
 #pragma once
 
-#include <algorithm>
 #include <concepts>
 #include <optional>
 #include <string>
 #include <utility>
-#include <vector>
 
 #include <fxbench/benchmark.hpp>
 #include <fxbench/check/assessment.hpp>

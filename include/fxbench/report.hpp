@@ -2,7 +2,6 @@
 #pragma once
 
 #include <concepts>
-#include <type_traits>
 #include <vector>
 
 #include <fxbench/core/concepts.hpp>

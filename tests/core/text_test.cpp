@@ -104,20 +104,20 @@ TEST_CASE("a file is written whole or not at all") {
 }
 
 TEST_CASE("a module brings what it imports, once and first") {
-  const auto module = [](const std::string& text) {
-    return "Doc.\"\"\"\n\n" + text + "\n\n\"\"\"";
+  const auto module = [](const std::string& name, const std::string& text) {
+    return name + ": doc.\"\"\"\n\n" + text + "\n\n\n\"\"\"";
   };
-  const std::string base = module("import os\n\nx = 1");
-  const std::string middle = module("from ...low.detail.base import x\n\ny = x");
-  const std::string top = module(
-      "import os\nfrom ...low.detail.base import x\nfrom .middle import y\n\ndef f():\n    import "
-      "re");
-  const ModuleSet low("low", {}, {{"base", base.c_str()}, {"unused", ""}});
-  const ModuleSet high("high", {&low}, {{"middle", middle.c_str()}, {"top", top.c_str()}});
+  const std::string lower = module("base", "import os\n\nx = 1") + module("unused", "z = 1");
+  const std::string higher = module("middle", "from ...low.detail.base import x\n\ny = x") +
+                             module("top",
+                                    "import os\nfrom ...low.detail.base import x\nfrom .middle "
+                                    "import y\n\ndef f():\n    import re");
+  const ModuleSet low("low", {}, lower);
+  const ModuleSet high("high", {&low}, higher);
   CHECK(high.source("top", "f()") ==
         Source{{"import os"},
-               {"# fxbench/low/base: Doc.\nx = 1", "# fxbench/high/middle: Doc.\ny = x",
-                "# fxbench/high/top: Doc.\ndef f():\n    import re"},
+               {"# fxbench/low/base: doc.\nx = 1", "# fxbench/high/middle: doc.\ny = x",
+                "# fxbench/high/top: doc.\ndef f():\n    import re"},
                "f()"});
 }
 

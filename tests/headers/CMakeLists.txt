@@ -21,11 +21,10 @@ function(add_header_unit name source)
   add_library(${name} OBJECT "${source}")
   add_dependencies(${name} fxbench_list_headers)
   target_link_libraries(${name} PUBLIC fxbench::fxbench fxbench::trace fxbench::detail_doctest)
-  target_precompile_headers(${name} REUSE_FROM fxbench_pch)
 endfunction()
 
 add_header_unit(headers_everything "${everything}")
-if(FXBENCH_HAS_CUDA)
+if(FXBENCH_HAS_CUDA AND FXBENCH_BUILD_EXAMPLES)
   file(CONFIGURE OUTPUT without_cuda.cpp CONTENT [[
 #undef FXBENCH_HAS_CUDA
 #undef FXBENCH_TORCH_HAS_CUDA

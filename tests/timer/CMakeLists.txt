@@ -4,6 +4,6 @@ fxbench_add_doctest(timers_test)
 
 if(FXBENCH_WITH_TORCH)
   fxbench_executable(torch_timers_test torch_timers_test.cpp)
-  target_link_libraries(torch_timers_test PRIVATE fxbench::fxbench)
+  fxbench_use_once(torch_timers_test engine)
   fxbench_add_doctest(torch_timers_test)
 endif()

@@ -16,7 +16,7 @@
 #include <fxbench/core/source.hpp>
 #include <fxbench/graph/format.hpp>
 #include <fxbench/python/interpreter.hpp>
-#include <fxbench/report/render/events.hpp>
+#include <fxbench/report/render/detail/events.hpp>
 
 namespace fxbench {
 

@@ -5,7 +5,6 @@
 #include <functional>
 #include <string_view>
 #include <type_traits>
-#include <utility>
 
 #include <fxbench/core/concepts.hpp>
 #include <fxbench/core/error.hpp>

@@ -1,12 +1,12 @@
 // The Python that a policy contributes to a script.
 #pragma once
 
-#include <algorithm>
 #include <string>
 #include <string_view>
 #include <type_traits>
 #include <vector>
 
+#include <fxbench/core/detail/sort.hpp>
 #include <fxbench/core/text.hpp>
 
 namespace fxbench {
@@ -23,13 +23,8 @@ struct Source {
 
   /// Adds the imports and helpers of `other` that are not here yet. `call` stays as it is.
   Source& include(const Source& other) {
-    const auto extend = [](auto& into, const auto& from) {
-      for (const std::string& item : from) {
-        if (std::find(into.begin(), into.end(), item) == into.end()) into.push_back(item);
-      }
-    };
-    extend(imports, other.imports);
-    extend(helpers, other.helpers);
+    for (const std::string& statement : other.imports) detail::add_once(imports, statement);
+    for (const std::string& helper : other.helpers) detail::add_once(helpers, helper);
     return *this;
   }
 

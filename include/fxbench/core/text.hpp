@@ -1,6 +1,8 @@
 // Escaping, so that a user's text stays text wherever it is printed.
 #pragma once
 
+#include <boost/algorithm/string/join.hpp>
+#include <boost/algorithm/string/split.hpp>
 #include <boost/nowide/utf/utf.hpp>
 
 #include <algorithm>
@@ -129,22 +131,13 @@ inline std::size_t text_width(std::string_view text) {
 }
 
 inline std::string join(const std::vector<std::string>& parts, std::string_view separator) {
-  std::string out;
-  for (std::size_t i = 0; i < parts.size(); ++i) {
-    if (i > 0) out += separator;
-    out += parts[i];
-  }
-  return out;
+  return boost::algorithm::join(parts, separator);
 }
 
 /// Splits at every separator, keeping empty parts.
 inline std::vector<std::string> split(std::string_view text, char separator) {
   std::vector<std::string> parts;
-  for (std::size_t end = text.find(separator); end != text.npos; end = text.find(separator)) {
-    parts.emplace_back(text.substr(0, end));
-    text.remove_prefix(end + 1);
-  }
-  parts.emplace_back(text);
+  boost::algorithm::split(parts, text, [separator](char c) { return c == separator; });
   return parts;
 }
 

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <algorithm>
-#include <cstddef>
 #include <filesystem>
 #include <set>
 #include <string>
@@ -12,7 +11,6 @@
 #include <vector>
 
 #include <fxbench/core/detail/document.hpp>
-#include <fxbench/core/detail/file.hpp>
 #include <fxbench/core/error.hpp>
 #include <fxbench/core/lazy.hpp>
 #include <fxbench/graph/detail/values_files.hpp>

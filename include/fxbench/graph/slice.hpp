@@ -12,6 +12,7 @@
 #include <utility>
 #include <vector>
 
+#include <fxbench/core/detail/fields.hpp>
 #include <fxbench/core/error.hpp>
 #include <fxbench/core/lazy.hpp>
 #include <fxbench/graph/detail/regions.hpp>
@@ -250,3 +251,6 @@ FXBENCH_LAZY std::vector<Graph> slice_by_module(const Graph& graph,
 }
 
 }  // namespace fxbench
+
+FXBENCH_DETAIL_FIELDS(fxbench::Write, node, storage);
+FXBENCH_DETAIL_FIELDS(fxbench::Observation, storages, values, writes, values_file, imports);

@@ -1,13 +1,9 @@
 // minimize(): the smallest part of a graph that still fails, mismatches or is slower.
 #pragma once
 
-#include <algorithm>
 #include <concepts>
 #include <optional>
-#include <set>
 #include <string>
-#include <tuple>
-#include <vector>
 
 #include <fxbench/core/lazy.hpp>
 #include <fxbench/minimize/detail/run_minimize.hpp>

@@ -7,6 +7,7 @@
 #include <Python.h>
 #include <cxxabi.h>
 #include <unistd.h>
+#include <boost/core/noncopyable.hpp>
 
 #include <algorithm>
 #include <cstddef>
@@ -77,13 +78,11 @@ inline void start() {
 }
 
 /// Gives the interpreter lock up if this thread has it. Autograd's threads need it during backward.
-class Unlocked {
+class Unlocked : boost::noncopyable {
  public:
   Unlocked()
       : state_(Py_IsInitialized() != 0 && PyGILState_Check() != 0 ? PyEval_SaveThread() : nullptr) {
   }
-  Unlocked(const Unlocked&) = delete;
-  Unlocked& operator=(const Unlocked&) = delete;
   ~Unlocked() {
     if (state_ != nullptr) PyEval_RestoreThread(state_);
   }
@@ -93,11 +92,9 @@ class Unlocked {
 };
 
 /// Holds the interpreter lock.
-class Lock {
+class Lock : boost::noncopyable {
  public:
   Lock() : state_((start(), PyGILState_Ensure())) {}
-  Lock(const Lock&) = delete;
-  Lock& operator=(const Lock&) = delete;
   ~Lock() { PyGILState_Release(state_); }
 
  private:
@@ -261,7 +258,7 @@ inline std::shared_ptr<const Namespace> owned(Namespace scope) {
 }
 
 /// Stays inside a context manager, on this thread, for as long as it lives.
-class Entered {
+class Entered : boost::noncopyable {
  public:
   Entered() = default;
   explicit Entered(const Object& manager) {
@@ -269,8 +266,6 @@ class Entered {
     Py_DECREF(checked(PyObject_CallMethod(manager.get(), "__enter__", nullptr)));
     manager_ = manager;
   }
-  Entered(const Entered&) = delete;
-  Entered& operator=(const Entered&) = delete;
   ~Entered() {
     if (manager_.get() == nullptr) return;
     const Lock lock;

@@ -1,7 +1,6 @@
 // Saves and loads reports.
 #pragma once
 
-#include <cmath>
 #include <filesystem>
 #include <initializer_list>
 #include <set>

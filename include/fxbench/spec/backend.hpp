@@ -18,11 +18,11 @@ namespace detail {
 
 /// `call` gives the function of "file.py:fn".
 inline Source load_backend_source(const std::string& target) {
-  const auto [file, function, module] = detail::parse_target(target);
+  const auto [file, function, module] = parse_target(target);
   if (function.empty())
     throw InputError("name the compiler's function, as in " + file + ":compile");
   // The file is not run here, since it may crash or hang. Its text is enough to catch a typo.
-  const std::string text = detail::read_file(file);
+  const std::string text = read_file(file);
   const auto has = [&](std::string_view words) { return text.find(words) != std::string::npos; };
   if (!has(function) && !has("import *") && !has("__getattr__") && !has("globals()"))
     throw InputError(file + " has no function " + function);
@@ -46,21 +46,21 @@ inline Source backend_short_source(const std::string& target) {
           .call = "torch.compile(f, backend=backend)"};
 }
 
-}  // namespace detail
-
 /// The Source for "file.py:fn", where `fn(graph_module, inputs)` returns a callable.
 /// Scripts import the file by its absolute path.
 inline Source backend_source(const std::string& target) {
-  Source source = detail::load_backend_source(target);
+  Source source = load_backend_source(target);
   source.call = "call_backend(" + source.call + ", graph_module, inputs)";
   return source;
 }
+
+}  // namespace detail
 
 /// `BackendSpec<"mine", "backends.py:fn">`
 template <Text Name, Text Where>
 struct BackendSpec : PythonSpec<BackendSpec<Name, Where>> {
   static constexpr std::string_view name = Name.view();
-  static Source to_source() { return backend_source(Where.str()); }
+  static Source to_source() { return detail::backend_source(Where.str()); }
   static Source to_callable_source() { return detail::backend_callable_source(Where.str()); }
   static Source to_labelled_source(const SpecOptions& /*unused*/) {
     return label_inductor_kernels(to_source());

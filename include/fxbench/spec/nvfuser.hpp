@@ -45,7 +45,7 @@ struct NvFuserSpec {
   }
 
   static Source holding_definition(const Program& program) {
-    const auto ambient = detail::python::AmbientScope(program.detail_state().scope.get());
+    const auto ambient = detail::python::enter_ambient(program.detail_state().scope.get());
     Source source = runner("compile_with_nvfuser(define_fusion, DEVICE)");
     source.helpers.push_back(program.evaluate_text(translator()));
     return source;

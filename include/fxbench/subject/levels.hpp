@@ -2,11 +2,8 @@
 #pragma once
 
 #include <algorithm>
-#include <array>
-#include <cstdint>
 #include <filesystem>
 #include <string>
-#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -26,7 +23,7 @@ FXBENCH_LAZY Json ask_thunder(const Graph& graph, const std::string& call) {
   const auto scope = python::load(graph);
   const auto own = python::owned(scope->branch());
   own->define(subject_modules().source("thunder_levels"));
-  const python::AmbientScope ambient(own.get());
+  const auto ambient = python::enter_ambient(own.get());
   return parse_json(own->eval(call).str());
 }
 

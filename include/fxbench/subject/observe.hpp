@@ -8,7 +8,6 @@
 
 #include <fxbench/capture/capture.hpp>
 #include <fxbench/core/lazy.hpp>
-#include <fxbench/graph/detail/observation_json.hpp>
 #include <fxbench/graph/format.hpp>
 #include <fxbench/graph/slice.hpp>
 #include <fxbench/subject/detail/replay.hpp>
@@ -21,7 +20,7 @@ FXBENCH_LAZY Observation observe(const Graph& graph) {
   const auto scope = detail::python::load(graph);
   const auto own = detail::python::owned(scope->branch());
   own->define(detail::subject_modules().source("observe"));
-  const detail::python::AmbientScope ambient(own.get());
+  const auto ambient = detail::python::enter_ambient(own.get());
   const detail::python::Object json =
       own->call("observe_values", detail::Code{"build_graph(Graph), inputs, in_call_state"},
                 detail::Code{detail::printed_names(graph)},

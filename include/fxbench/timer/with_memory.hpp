@@ -10,7 +10,6 @@
 #include <fxbench/core/measurement.hpp>
 #include <fxbench/core/source.hpp>
 #include <fxbench/core/workload.hpp>
-#include <fxbench/timer/detail/common.hpp>
 #include <fxbench/timer/detail/modules.hpp>
 #include <fxbench/timer/detail/peak_bytes.hpp>
 

@@ -1,4 +1,4 @@
-R"""(Accounts for the difference between a real call and its graphs."""
+R"""(account: accounts for the difference between a real call and its graphs."""
 
 import collections
 import functools

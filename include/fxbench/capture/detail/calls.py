@@ -1,4 +1,4 @@
-R"""(Calls a function as its program did, and reads the tensors that go in and out."""
+R"""(calls: calls a function as its program did, and reads the tensors that go in and out."""
 
 import inspect
 from typing import Any
@@ -54,6 +54,12 @@ def compact(tensor: torch.Tensor) -> torch.Tensor:
         if stride == 0 and size > 1:
             tensor = tensor.narrow(dim, 0, 1)
     return tensor
+
+
+def is_plain(tensor: torch.Tensor) -> bool:
+    """Whether its values can be read and written as a block of memory."""
+    usual = type(tensor) in (torch.Tensor, torch.nn.Parameter) and tensor.layout == torch.strided
+    return usual and not (tensor.is_quantized or tensor.is_nested or tensor.is_meta)
 
 
 """)"""

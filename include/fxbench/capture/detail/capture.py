@@ -1,4 +1,4 @@
-R"""(Asks Dynamo for graphs."""
+R"""(capture: asks Dynamo for graphs."""
 
 import contextlib
 import functools
@@ -16,9 +16,9 @@ from ...torch.detail.caches import own_caches
 from ...torch.detail.configs import settings_restored
 from ...torch.detail.dynamo import compiled_with, uncompiled_form
 from .account import Accountant
-from .calls import make_call
+from .calls import is_plain, make_call
 from .instance import Instance
-from .live_tensors import is_plain, make_reset
+from .live_tensors import make_reset
 from .recorder import Recorder
 from .targets import TargetFile, load_exported
 

@@ -1,4 +1,4 @@
-R"""(What every part of a graph's description uses."""
+R"""(describe_basics: what every part of a graph's description uses."""
 
 import keyword
 import re

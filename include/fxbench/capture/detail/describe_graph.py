@@ -1,4 +1,4 @@
-R"""(Describes an FX graph in the terms of the graph file."""
+R"""(describe_graph: describes an FX graph in the terms of the graph file."""
 
 import re
 from typing import Any

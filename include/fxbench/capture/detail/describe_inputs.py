@@ -1,4 +1,4 @@
-R"""(Describes a graph's arguments. A tensor subclass becomes its parts, and a `Wrapper` of them."""
+R"""(describe_inputs: describes a graph's arguments, with a tensor subclass as its parts."""
 
 import functools
 from typing import Any

@@ -1,4 +1,4 @@
-R"""(Finds the settings in which the program differs from PyTorch's defaults."""
+R"""(describe_settings: finds the settings in which the program differs from PyTorch's defaults."""
 
 from typing import Any
 

@@ -1,8 +1,10 @@
-R"""(Describes live tensors in the terms of the graph file."""
+R"""(describe_tensors: describes live tensors in the terms of the graph file."""
 
 import base64
 import collections
 import math
+import os
+import uuid
 import zlib
 from collections.abc import Iterator
 from typing import Any
@@ -215,9 +217,6 @@ class Tensors:
 
     def save(self, folder: str) -> str:
         """Writes the kept values under a name of their own, and returns its path."""
-        import os
-        import uuid
-
         if self.kept is None:
             return ""
         path = os.path.abspath(os.path.join(folder, f"values-{uuid.uuid4().hex[:12]}.pt"))

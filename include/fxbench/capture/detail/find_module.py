@@ -1,4 +1,4 @@
-R"""(Finds a module's file without importing its packages."""
+R"""(find_module: finds a module's file without importing its packages."""
 
 import importlib.machinery
 import importlib.util

@@ -1,4 +1,4 @@
-R"""(Imports the user's files."""
+R"""(imports: imports the user's files."""
 
 import importlib.util
 import os
@@ -49,6 +49,14 @@ def import_file(name: str, path: str) -> Any:
 def module_named(name: str, file: str) -> Any:
     """`file` is set for the user's own code, which is not on the path."""
     return import_file(name, file) if file else importlib.import_module(name)
+
+
+def packages_around(path: str) -> list[str]:
+    """The outermost comes first."""
+    folder, name = os.path.split(os.path.dirname(os.path.abspath(path)))
+    if name.isidentifier() and os.path.isfile(os.path.join(folder, name, "__init__.py")):
+        return [*packages_around(os.path.join(folder, name)), name]
+    return []
 
 
 """)"""

@@ -1,4 +1,4 @@
-R"""(Reads what a target's function returns."""
+R"""(instance: reads what a target's function returns."""
 
 import dataclasses
 import functools

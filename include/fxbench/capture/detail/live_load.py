@@ -1,8 +1,9 @@
-R"""(Loads what was copied from a live session. Each load gives objects and globals of its own."""
+R"""(live_load: loads the copy of a live model, with objects and globals of its own each time."""
 
 import importlib
 import io
 import linecache
+import marshal
 import os
 import pickle
 import sys
@@ -35,6 +36,10 @@ def imported_again(name: str, file: str) -> Any:
         return import_file(name.replace(".", "_"), file)
 
 
+def code_with(bare: bytes, constants: tuple[Any, ...]) -> Any:
+    return marshal.loads(bare).replace(co_consts=constants)
+
+
 def typed_storage(memory: Any, dtype: torch.dtype) -> Any:
     storage: Any = torch.TypedStorage
     return storage(wrap_storage=memory, dtype=dtype, _internal=True)
@@ -58,7 +63,7 @@ def fill_tensor(tensor: Any, state: tuple[Any, list[Any], list[Any]]) -> None:
 
 def live_rebuilders() -> dict[str, Any]:
     functions = live_scope, imported_again, typed_storage, compiled_again, bound_method, fill_tensor
-    return rebuilders() | {function.__name__: function for function in functions}
+    return rebuilders() | {function.__name__: function for function in (*functions, code_with)}
 
 
 def bytes_in(memory: Any) -> torch.Tensor:

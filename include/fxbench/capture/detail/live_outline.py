@@ -1,4 +1,4 @@
-R"""(Digests of values, by which two processes can tell whether they hold the same."""
+R"""(live_outline: digests of values, by which two processes can tell whether they hold the same."""
 
 import argparse
 import collections

@@ -1,4 +1,4 @@
-R"""(Pickles what a live session holds: its code, its tensors, and its changes to modules."""
+R"""(live_pickle: pickles a live session's code, its tensors, and its changes to modules."""
 
 import copyreg
 import dataclasses
@@ -18,8 +18,8 @@ import torch
 from ...torch.detail.dynamo import backend_wrapper, compiled_with
 from ...torch.detail.internals import Private
 from .describe_basics import Unsupported, is_installed
-from .live_load import bound_method, compiled_again, fill_tensor, imported_again, live_rebuilders
-from .live_load import live_scope, typed_storage
+from .live_load import bound_method, code_with, compiled_again, fill_tensor, imported_again
+from .live_load import live_rebuilders, live_scope, typed_storage
 from .live_trim import UsedMemory
 from .pickle_code import CodePickler, is_program
 from .unpickle import empty_function, fill_function
@@ -147,7 +147,9 @@ class LivePickler(CodePickler):
             return typed_storage, (obj._untyped_storage, obj.dtype)
         if isinstance(obj, types.CodeType):
             self.first_lines.setdefault(obj.co_filename, set()).add(obj.co_firstlineno)
-            return marshal.loads, (marshal.dumps(obj, 2),)  # Later versions vary between calls.
+            # Marshal's later versions vary between calls, and this one cannot hold a slice.
+            bare = obj.replace(co_consts=(None,) * len(obj.co_consts))
+            return code_with, (marshal.dumps(bare, 2), obj.co_consts)
         if isinstance(obj, types.MethodType):  # Its name may lead to another function.
             return bound_method, (obj.__func__, obj.__self__)
         if isinstance(obj, functools.cached_property):

@@ -1,4 +1,4 @@
-R"""(Copies a model or a backend out of a live session, which it only reads, into files."""
+R"""(live_save: copies a model or a backend out of a live session, which it only reads."""
 
 import contextlib
 import enum

@@ -1,4 +1,4 @@
-R"""(Puts live tensors and random number generators back as they were."""
+R"""(live_tensors: puts live tensors and random number generators back as they were."""
 
 import contextlib
 import random
@@ -8,16 +8,10 @@ from typing import Any
 
 import torch
 
-from .calls import compact
+from .calls import compact, is_plain
 from .private_memory import is_borrowed, make_private
 
 RESET_BYTES = 1 << 28  # Positions and counters are small, and the model may fill the GPU.
-
-
-def is_plain(tensor: torch.Tensor) -> bool:
-    """Whether its values can be read and written as a block of memory."""
-    usual = type(tensor) in (torch.Tensor, torch.nn.Parameter) and tensor.layout == torch.strided
-    return usual and not (tensor.is_quantized or tensor.is_nested or tensor.is_meta)
 
 
 def write_values(tensor: torch.Tensor, values: torch.Tensor) -> None:

@@ -1,4 +1,4 @@
-R"""(Cuts storages and source files down to the parts that a copy needs."""
+R"""(live_trim: cuts storages and source files down to the parts that a copy needs."""
 
 import ast
 import contextlib

@@ -1,4 +1,4 @@
-R"""(Runs a live target's copy in a new process, and lists what it reads that did not go along."""
+R"""(live_try: runs a live copy in a new process, and lists what it reads that is not in it."""
 
 import contextlib
 import dataclasses
@@ -15,13 +15,13 @@ from typing import Any
 import torch
 
 from ...python.detail.errors import describe_error
+from ...python.detail.places import nested_code
 from ...torch.detail.caches import own_caches
 from ...torch.detail.internals import Private
 from .calls import each_call_in
 from .describe_basics import is_installed, is_script
 from .live_load import LiveCopy
 from .live_outline import Outline, attributes_of, is_followed, is_followed_function
-from .pickle_code import nested_code
 from .unpickle import member_named
 
 # PyTorch reads these, and its own code is not followed.

@@ -1,4 +1,4 @@
-R"""(Spells the functions and constants of a graph."""
+R"""(names: spells the functions and constants of a graph."""
 
 import enum
 import functools

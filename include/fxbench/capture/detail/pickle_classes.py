@@ -1,4 +1,4 @@
-R"""(How to pickle a class that cannot be imported."""
+R"""(pickle_classes: how to pickle a class that cannot be imported."""
 
 import abc
 import collections
@@ -14,7 +14,10 @@ import torch
 from .describe_basics import Unsupported
 from .unpickle import fill_attributes, fill_dataclass
 
-MADE_WITH_A_CLASS = ("__dict__", "__weakref__", "__abstractmethods__", "_abc_impl", "_backward_cls")
+MADE_WITH_A_CLASS = (
+    *("__dict__", "__weakref__", "__abstractmethods__", "_abc_impl", "_backward_cls"),
+    *("__annotate__", "__annotate_func__", "__annotations_cache__"),  # Since Python 3.14.
+)
 
 
 def reduce_enum(cls: Any) -> Any:
@@ -23,7 +26,7 @@ def reduce_enum(cls: Any) -> Any:
     methods = {
         name: value
         for name, value in vars(cls).items()
-        if name not in cls.__members__
+        if name not in (*cls.__members__, *MADE_WITH_A_CLASS)
         if name[0] != "_" or (inspect.isfunction(value) and value.__module__ != "enum")
     }
     make = functools.partial(base, type=mixed_in[0] if mixed_in else None, module=cls.__module__)
@@ -33,7 +36,7 @@ def reduce_enum(cls: Any) -> Any:
 def reduce_named_tuple(cls: Any) -> Any:
     defaults = cls.__new__.__defaults__
     make: Any = functools.partial(collections.namedtuple, defaults=defaults, module=cls.__module__)
-    usual = {*vars(make(cls.__name__, cls._fields)), "__orig_bases__"}
+    usual = {*vars(make(cls.__name__, cls._fields)), "__orig_bases__", *MADE_WITH_A_CLASS}
     added = {name: value for name, value in vars(cls).items() if name not in usual}
     return make, (cls.__name__, cls._fields), added, None, None, fill_attributes
 

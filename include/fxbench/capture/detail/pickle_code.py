@@ -1,4 +1,4 @@
-R"""(Saves a value that holds code: by name what can be imported, and by its source the rest."""
+R"""(pickle_code: saves code by name where it can be imported, and otherwise by its source."""
 
 import __future__
 import ast
@@ -13,12 +13,11 @@ import linecache
 import pickle
 import sys
 import types
-from collections.abc import Iterator
 from typing import Any
 
 import torch
 
-from ...python.detail.places import plain_text
+from ...python.detail.places import nested_code, plain_text
 from ...torch.detail.custom_ops import empty_operator, fill_operator, operator_named, operator_parts
 from ...torch.detail.internals import Private
 from .describe_basics import Unsupported, is_installed, is_script
@@ -32,20 +31,13 @@ from .unpickle import member_named, rebuilders
 PICKLED_BYTES = 1 << 20  # Ample for code and tables. More means that it reaches the model.
 
 
-def nested_code(code: types.CodeType) -> Iterator[types.CodeType]:
-    yield code
-    for value in code.co_consts:
-        if isinstance(value, types.CodeType):
-            yield from nested_code(value)
-
-
 def code_outline(code: types.CodeType) -> list[Any]:
     """What two compilations of one text share. Their bytecode depends on the text around it."""
     return [
         (
             (part.co_names, part.co_varnames, part.co_freevars),
             [value for value in part.co_consts if not isinstance(value, types.CodeType)],
-            [step.arg for step in dis.get_instructions(part) if step.opname.endswith("_OP")],
+            [s.arg for s in dis.get_instructions(part) if s.opname.endswith(("_OP", "_INT"))],
         )
         for part in nested_code(code)
     ]

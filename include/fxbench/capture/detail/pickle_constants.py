@@ -1,4 +1,4 @@
-R"""(Tells a pickle of nothing but code from one that holds the program's constants."""
+R"""(pickle_constants: tells a pickle of code alone from one with the program's constants."""
 
 import functools
 import types

@@ -1,4 +1,4 @@
-R"""(How to pickle the objects of Triton and torch.distributed that belong to one process."""
+R"""(pickle_objects: how to pickle the per-process objects of Triton and torch.distributed."""
 
 import dataclasses
 import sys
@@ -6,8 +6,8 @@ from typing import Any
 
 import torch
 
+from ...torch.detail.custom_ops import jit_kernel
 from ...torch.detail.one_rank import group_alone, mesh_alone
-from ...torch.detail.triton_kernels import jit_kernel
 from .unpickle import member_named
 
 

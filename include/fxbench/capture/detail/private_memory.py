@@ -1,4 +1,4 @@
-R"""(Makes a tensor safe to write to, if it lies in a file or in memory that others share."""
+R"""(private_memory: makes a tensor safe to write to, if it lies in a file or shared memory."""
 
 import ctypes
 import mmap
@@ -6,13 +6,14 @@ import os
 
 import torch
 
+from .calls import is_plain
+
 MREMAP_TO_ADDRESS = 3  # MREMAP_MAYMOVE | MREMAP_FIXED
 
 
 def is_borrowed(tensor: torch.Tensor) -> bool:
     """Whether it lies in host memory that PyTorch may not have allocated."""
-    usual = type(tensor) in (torch.Tensor, torch.nn.Parameter) and tensor.layout == torch.strided
-    on_host = usual and tensor.is_cpu and not tensor.is_nested and tensor.numel() > 0
+    on_host = is_plain(tensor) and tensor.is_cpu and tensor.numel() > 0
     return on_host and not tensor.untyped_storage().resizable()
 
 

@@ -1,4 +1,4 @@
-R"""(Finds the tensors that a callable or a result holds, with the names that its user knows."""
+R"""(reach: finds the tensors that a callable or a result holds, by the names its user knows."""
 
 import collections
 import contextlib
@@ -13,16 +13,9 @@ from typing import Any
 
 import torch
 
-from ...python.detail.places import is_library
+from ...python.detail.places import is_library, nested_code
 
 MOST_VISITS = 200_000  # A callable may also hold a whole data set.
-
-
-def global_names(code: types.CodeType) -> Iterator[str]:
-    yield from code.co_names
-    for constant in code.co_consts:
-        if isinstance(constant, types.CodeType):
-            yield from global_names(constant)
 
 
 def attribute_path(path: str, name: str) -> str:
@@ -52,7 +45,7 @@ def held_by(path: str, value: Any) -> Iterator[tuple[str, Any]]:
                 yield name, cell.cell_contents
         yield from ((path, value.__defaults__), (path, value.__kwdefaults__))
         if not is_library(value.__code__.co_filename):
-            names = global_names(value.__code__)
+            names = (name for part in nested_code(value.__code__) for name in part.co_names)
             yield from ((n, value.__globals__[n]) for n in names if n in value.__globals__)
     elif not isinstance(value, type | types.ModuleType):
         for name, item in getattr(value, "__dict__", {}).items():

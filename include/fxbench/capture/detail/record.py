@@ -1,4 +1,4 @@
-R"""(Records one call of an FX graph as a graph file's contents."""
+R"""(record: records one call of an FX graph as a graph file's contents."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -54,14 +54,15 @@ class Recording:
             **dict.fromkeys(("name", "parent", "split_reason", "unsupported", "values_file"), ""),
             **{key: [] for key in ("breaks", "imports", "storages", "inputs", "bodies")},
             "calls": 1,
-            "ambient": describe_ambient(),
+            "ambient": {},
             "nodes": [output],
         }
         self.watched: list[tuple[dict[str, Any], torch.Tensor, Any, str]] = []
-        self.graph["ambient"]["left_out"] = [ONE_STREAM] * uses_streams(module)
         self.inputs = InputList(Tensors(keep_values=bool(values)), Names())
         empty = dict(self.graph)
         try:
+            left_out = [ONE_STREAM] * uses_streams(module)
+            self.graph["ambient"] = describe_ambient() | {"left_out": left_out}
             module, args = replayable(module, args)
             with torch.no_grad():
                 self.describe(module, args, values)

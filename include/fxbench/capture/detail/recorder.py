@@ -1,4 +1,4 @@
-R"""(The Dynamo backend that records graphs."""
+R"""(recorder: the Dynamo backend that records graphs."""
 
 import contextlib
 import itertools

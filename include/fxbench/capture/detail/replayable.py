@@ -1,4 +1,4 @@
-R"""(Frees a graph of what only Dynamo's own caller could give it."""
+R"""(replayable: frees a graph of what only Dynamo's own caller could give it."""
 
 from collections.abc import Sequence
 from typing import Any

@@ -11,7 +11,6 @@
 #include <vector>
 
 #include <fxbench/core/lazy.hpp>
-#include <fxbench/graph/file.hpp>
 #include <fxbench/graph/format.hpp>
 
 namespace fxbench::detail {

@@ -1,4 +1,4 @@
-R"""(Runs first in each Python process of a captured script. It leaves PyTorch unimported."""
+R"""(script_hook: runs first in each Python of a captured script. It leaves PyTorch unimported."""
 
 import errno
 import fcntl
@@ -13,7 +13,7 @@ from ...python.detail.errors import BadInput, CannotWrite, describe_error
 from ...python.detail.interpreter import run
 from ...torch.detail.caches import own_caches
 from ...torch.detail.takeover import for_each_module_class, replace_compile, subclasses_of
-from .packages import packages_around
+from .imports import packages_around
 
 
 class Hook:

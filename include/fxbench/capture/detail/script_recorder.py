@@ -1,4 +1,4 @@
-R"""(Records one process of a captured script, and sends its graphs to fxbench as they appear."""
+R"""(script_recorder: records one process of a script, and sends its graphs as they appear."""
 
 import collections
 import contextlib

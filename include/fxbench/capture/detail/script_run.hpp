@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
+#include <boost/core/noncopyable.hpp>
 
 #include <algorithm>
 #include <atomic>
@@ -29,7 +30,7 @@
 namespace fxbench::detail {
 
 /// While it lives, Ctrl-C sets `pressed` where it would have ended this program.
-class CtrlCWatch {
+class CtrlCWatch : boost::noncopyable {
  public:
   CtrlCWatch() {
     pressed = false;
@@ -38,8 +39,6 @@ class CtrlCWatch {
     action.sa_handler = [](int) { pressed = true; };
     if (usual_.sa_handler == SIG_DFL) ::sigaction(SIGINT, &action, nullptr);
   }
-  CtrlCWatch(const CtrlCWatch&) = delete;
-  CtrlCWatch& operator=(const CtrlCWatch&) = delete;
   ~CtrlCWatch() { ::sigaction(SIGINT, &usual_, nullptr); }
 
   static inline std::atomic<bool> pressed = false;

@@ -1,4 +1,4 @@
-R"""(Notes the sizes of every call of a graph."""
+R"""(seen_sizes: notes the sizes of every call of a graph."""
 
 import bisect
 import math

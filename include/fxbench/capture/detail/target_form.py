@@ -1,4 +1,4 @@
-R"""(Tells from a file's text whether it is a target, so that a script is never run by mistake."""
+R"""(target_form: tells a target from a script by its text, so that none is run by mistake."""
 
 import ast
 import importlib.machinery
@@ -33,11 +33,14 @@ def file_imported_by(node: ast.ImportFrom, path: str) -> str | None:
     return file if file.endswith(".py") and os.path.isfile(file) else None
 
 
-def names_bound_by(path: str, seen: set[str]) -> Iterator[tuple[str, ast.AST]]:
+def parsed_file(path: str) -> ast.Module:
+    with open(path, "rb") as file:
+        return ast.parse(file.read(), path)
+
+
+def names_bound_by(tree: ast.Module, path: str, seen: set[str]) -> Iterator[tuple[str, ast.AST]]:
     """The globals that importing the file can give it, each with the node that binds it."""
     seen.add(path)
-    with open(path, "rb") as file:
-        tree = ast.parse(file.read(), path)
     for node in nodes_in_scope(tree.body):
         match node:
             case ast.FunctionDef(name=name) | ast.ClassDef(name=name) | ast.Name(name, ast.Store()):
@@ -46,7 +49,8 @@ def names_bound_by(path: str, seen: set[str]) -> Iterator[tuple[str, ast.AST]]:
                 yield other or name, node
             case ast.ImportFrom(names=[ast.alias("*")]):
                 if (source := file_imported_by(node, path)) and source not in seen:
-                    yield from ((name, node) for name, _ in names_bound_by(source, seen))
+                    inside = names_bound_by(parsed_file(source), source, seen)
+                    yield from ((name, node) for name, _ in inside)
             case ast.Subscript(ast.Call(ast.Name("globals")), key, ast.Store()):
                 yield str(key.value) if isinstance(key, ast.Constant) else MADE_AT_RUN_TIME, node
 
@@ -66,16 +70,10 @@ def why_no_builder(function: ast.FunctionDef) -> str | None:
     return None
 
 
-def exits_when_imported(path: str) -> bool:
-    with open(path, "rb") as file:
-        statements = map(ast.unparse, ast.parse(file.read()).body)
-    return any(one.startswith(("sys.exit(", "exit(", "raise SystemExit")) for one in statements)
-
-
 def require_target(path: str, function: str) -> None:
     """Raises BadInput unless the file has that function or, for none, KernelBench's form."""
     try:
-        bound = list(names_bound_by(path, set()))
+        bound = list(names_bound_by(tree := parsed_file(path), path, set()))
     except (SyntaxError, ValueError, OSError) as error:
         raise BadInput(f"cannot import {path}: {describe_error(error)}") from None
     names = dict(bound)
@@ -87,7 +85,8 @@ def require_target(path: str, function: str) -> None:
             raise BadInput(f"name a function, as in {path}:build{offer}. {script}")
     elif not names.keys() & {function, MADE_AT_RUN_TIME}:
         raise BadInput(f"{path} has no function {function}{offer}")
-    if exits_when_imported(path):
+    exits = "sys.exit(", "exit(", "raise SystemExit"
+    if any(ast.unparse(statement).startswith(exits) for statement in tree.body):
         raise BadInput(f"cannot import {path}, which would run and then exit. {script}")
     match [node for name, node in bound if name == function]:
         case [ast.FunctionDef(decorator_list=[]) as only] if reason := why_no_builder(only):

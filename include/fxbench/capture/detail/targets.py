@@ -1,4 +1,4 @@
-R"""(Loads what the user named as a target."""
+R"""(targets: loads what the user named as a target."""
 
 import contextlib
 import functools
@@ -16,10 +16,9 @@ import torch
 
 from ...python.detail.errors import BadInput, describe_error
 from ...torch.detail.caches import own_caches
-from .imports import import_file
+from .imports import import_file, packages_around
 from .instance import Instance, on_device, read_built
 from .live_tensors import random_state, seed_everything, set_random_state
-from .packages import packages_around
 from .reach import tensors_in
 from .target_form import require_target
 

@@ -1,4 +1,4 @@
-R"""(Rebuilds a value that holds code. Its functions are compiled from their source."""
+R"""(unpickle: rebuilds a value that holds code. Its functions are compiled from their source."""
 
 import abc
 import ast
@@ -12,9 +12,8 @@ import pickle
 import types
 from typing import Any
 
-from ...torch.detail.custom_ops import empty_operator, fill_operator, operator_named
+from ...torch.detail.custom_ops import empty_operator, fill_operator, jit_kernel, operator_named
 from ...torch.detail.one_rank import group_alone, mesh_alone
-from ...torch.detail.triton_kernels import jit_kernel
 from .imports import module_named
 
 

@@ -8,7 +8,7 @@
 #include <fxbench/check/detail/assessor.hpp>
 #include <fxbench/core/error.hpp>
 #include <fxbench/report/record.hpp>
-#include <fxbench/report/render/events.hpp>
+#include <fxbench/report/render/detail/events.hpp>
 
 namespace fxbench::detail {
 

@@ -7,12 +7,10 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
-#include <string>
 #include <vector>
 
 #include <fxbench/check/detail/calls.hpp>
 #include <fxbench/check/detail/difference.hpp>
-#include <fxbench/check/detail/judgement.hpp>
 #include <fxbench/core/lazy.hpp>
 
 namespace fxbench::detail {

@@ -3,7 +3,6 @@
 
 #include <ATen/ops/stack.h>
 
-#include <algorithm>
 #include <array>
 #include <cmath>
 #include <cstddef>
@@ -16,7 +15,6 @@
 #include <vector>
 
 #include <fxbench/check/detail/difference.hpp>
-#include <fxbench/check/detail/judgement.hpp>
 #include <fxbench/check/detail/outcome.hpp>
 #include <fxbench/core/lazy.hpp>
 

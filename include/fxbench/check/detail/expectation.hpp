@@ -19,7 +19,6 @@
 #include <fxbench/check/detail/parts.hpp>
 #include <fxbench/check/detail/properties.hpp>
 #include <fxbench/core/accuracy.hpp>
-#include <fxbench/core/lazy.hpp>
 
 namespace fxbench::detail {
 

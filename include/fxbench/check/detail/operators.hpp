@@ -5,7 +5,6 @@
 #include <ATen/core/ivalue.h>
 #include <ATen/ops/arange.h>
 
-#include <algorithm>
 #include <cstdint>
 #include <initializer_list>
 #include <string_view>

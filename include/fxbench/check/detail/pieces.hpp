@@ -7,6 +7,7 @@
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <unistd.h>
+#include <boost/core/noncopyable.hpp>
 
 #include <algorithm>
 #include <cstddef>
@@ -167,7 +168,7 @@ FXBENCH_LAZY void negate(const Tensors& tensors) {
 
 /// Copies of live tensors, which get these values back when it ends. Any may be undefined.
 /// Meanwhile, one that lies in a file or in shared memory has private pages.
-class SavedValues {
+class SavedValues : boost::noncopyable {
  public:
   FXBENCH_LAZY explicit SavedValues(Tensors tensors) : places_(std::move(tensors)) {
     for (at::Tensor& place : places_) {
@@ -180,8 +181,6 @@ class SavedValues {
     values_ = kept(places_);
     restore_ = [this] { put_back(); };
   }
-  SavedValues(const SavedValues&) = delete;
-  SavedValues& operator=(const SavedValues&) = delete;
   ~SavedValues() { attempt(restore_); }
 
   /// The live tensors, in a form that can be written to.

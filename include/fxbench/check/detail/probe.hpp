@@ -5,9 +5,9 @@
 #include <ATen/core/dispatch/Dispatcher.h>
 #include <ATen/record_function.h>
 #include <c10/core/InferenceMode.h>
+#include <boost/core/noncopyable.hpp>
 
 #include <algorithm>
-#include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <exception>
@@ -15,14 +15,11 @@
 #include <memory>
 #include <set>
 #include <string_view>
-#include <utility>
 #include <vector>
 
-#include <fxbench/check/detail/layout.hpp>
 #include <fxbench/check/detail/operators.hpp>
 #include <fxbench/check/detail/pieces.hpp>
 #include <fxbench/check/detail/rounding.hpp>
-#include <fxbench/core/lazy.hpp>
 
 namespace fxbench::detail {
 
@@ -42,7 +39,7 @@ template struct ArgumentsAccess<&at::RecordFunction::inputs_>;
 /// It acts on every operator that this thread calls while it lives, but for those of backward. It
 /// overwrites their results, so it serves graphs, real callables and native functions alike.
 template <class = void>
-class Probe {
+class Probe : boost::noncopyable {
  public:
   enum class Action : std::uint8_t {
     poison,  ///< Fills uninitialised memory with NaN or one.
@@ -68,8 +65,6 @@ class Probe {
             .needsOutputs(true)
             .scopes({at::RecordScope::FUNCTION, at::RecordScope::BACKWARD_FUNCTION}));
   }
-  Probe(const Probe&) = delete;
-  Probe& operator=(const Probe&) = delete;
   ~Probe() {
     at::removeCallback(handle_);
     current() = nullptr;

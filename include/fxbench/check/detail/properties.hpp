@@ -5,7 +5,6 @@
 #include <cstdint>
 #include <optional>
 #include <string>
-#include <vector>
 
 #include <fxbench/check/detail/judgement.hpp>
 #include <fxbench/check/detail/outcome.hpp>

@@ -2,9 +2,9 @@
 #pragma once
 
 #include <algorithm>
+#include <boost/core/noncopyable.hpp>
 #include <cstddef>
 #include <optional>
-#include <string>
 #include <utility>
 #include <vector>
 
@@ -58,11 +58,9 @@ class Recheck {
   };
 
   /// While it lives, backward starts from the opposite gradients.
-  struct OppositeGradients {
+  struct OppositeGradients : private boost::noncopyable {
     Tensors gradients;
     explicit OppositeGradients(Tensors given) : gradients(std::move(given)) { negate(gradients); }
-    OppositeGradients(const OppositeGradients&) = delete;
-    OppositeGradients& operator=(const OppositeGradients&) = delete;
     ~OppositeGradients() {
       attempt([&] { negate(gradients); });
     }

@@ -4,14 +4,12 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
-#include <string>
 #include <utility>
 
 #include <fxbench/check/detail/calls.hpp>
 #include <fxbench/check/detail/derivative.hpp>
 #include <fxbench/check/detail/expectation.hpp>
 #include <fxbench/core/accuracy.hpp>
-#include <fxbench/core/lazy.hpp>
 #include <fxbench/graph/detail/private_values.hpp>
 #include <fxbench/graph/detail/rewrite.hpp>
 #include <fxbench/subject/detail/eager.hpp>

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <malloc.h>
+#include <boost/core/noncopyable.hpp>
 
 #include <algorithm>
 #include <cstddef>
@@ -21,7 +22,7 @@
 
 namespace fxbench::detail {
 
-class TargetReference {
+class TargetReference : boost::noncopyable {
  public:
   /// Makes eager's calls. Throws if the target cannot be built. A call that raises is a result.
   /// With a `needed_file`, which the program must really write, no values are made up.
@@ -42,10 +43,6 @@ class TargetReference {
       expectations_.emplace_back(std::move(eager_calls_[i].outcome), again(i), exact(i), tolerance);
     }
   }
-
-  TargetReference(const TargetReference&) = delete;
-  TargetReference& operator=(const TargetReference&) = delete;
-  ~TargetReference() = default;
 
   [[nodiscard]] bool has_backward() const {
     return std::any_of(eager_calls_.begin(), eager_calls_.end(),

@@ -3,7 +3,6 @@
 
 #include <atomic>
 #include <csignal>
-#include <cstddef>
 #include <iostream>
 #include <string>
 #include <vector>

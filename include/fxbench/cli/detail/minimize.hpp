@@ -9,7 +9,6 @@
 
 #include <fxbench/cli/detail/common.hpp>
 #include <fxbench/minimize/minimize.hpp>
-#include <fxbench/report/render/detail/tables.hpp>
 
 namespace fxbench::detail {
 

@@ -11,8 +11,8 @@
 
 #include <fxbench/cli/detail/capture.hpp>
 #include <fxbench/cli/detail/common.hpp>
-#include <fxbench/cli/detail/gates.hpp>
 #include <fxbench/explain/detail/follow_up.hpp>
+#include <fxbench/report/detail/gates.hpp>
 #include <fxbench/report/render/text.hpp>
 #include <fxbench/run/detail/gather.hpp>
 #include <fxbench/run/detail/run.hpp>
@@ -78,7 +78,9 @@ inline int run_report_command(ReportArguments arguments, const Catalog& catalog)
   print(to_text(report) + "Saved " + printable((options.output / "report.json").string()) +
         " and report.html.\n");
   if (!report.complete) throw Interrupted{};
-  int status = apply_gates(report, gates);
+  const std::vector<std::string> failures = gate_failures(report, gates);
+  for (const std::string& failure : failures) std::cerr << "fxbench: " << failure << '\n';
+  int status = failures.empty() ? 0 : exit_gate_failed;
   for (const TargetSummary& target : report.targets) {
     if (target.status != Status::failed) continue;
     std::cerr << "fxbench: " << printable(target.name + ": " + target.reason) << '\n';

@@ -5,6 +5,7 @@
 #include <spawn.h>
 #include <sys/wait.h>
 #include <unistd.h>
+#include <boost/core/noncopyable.hpp>
 
 #include <csignal>
 #include <cstring>
@@ -12,7 +13,6 @@
 #include <utility>
 #include <vector>
 
-#include <fxbench/core/detail/file.hpp>
 #include <fxbench/core/detail/socket.hpp>
 #include <fxbench/core/error.hpp>
 
@@ -28,15 +28,13 @@ inline std::vector<char*> argument_list(std::vector<std::string>& words) {
 }
 
 /// How a program is to be started.
-class Spawn {
+class Spawn : boost::noncopyable {
  public:
   Spawn() {
     posix_spawn_file_actions_init(&actions_);
     posix_spawnattr_init(&attributes_);
     for (char** entry = environ; *entry != nullptr; ++entry) variables_.emplace_back(*entry);
   }
-  Spawn(const Spawn&) = delete;
-  Spawn& operator=(const Spawn&) = delete;
   ~Spawn() {
     posix_spawn_file_actions_destroy(&actions_);
     posix_spawnattr_destroy(&attributes_);

@@ -3,6 +3,7 @@
 
 #include <fcntl.h>
 #include <unistd.h>
+#include <boost/core/noncopyable.hpp>
 
 #include <array>
 #include <cerrno>
@@ -76,7 +77,7 @@ inline constexpr auto for_anyone = static_cast<std::filesystem::perms>(0666);
 inline constexpr auto for_its_owner = static_cast<std::filesystem::perms>(0600);
 
 /// Writes under a temporary name. Only `commit` makes the file appear at `path`.
-class AtomicFile {
+class AtomicFile : boost::noncopyable {
  public:
   explicit AtomicFile(std::filesystem::path path, std::filesystem::perms access = for_anyone)
       : path_(std::move(path)),
@@ -92,8 +93,6 @@ class AtomicFile {
     if (made >= 0) file_.reset(::fdopen(made, "wb"));
     if (!file_) throw file_error("write", path_);
   }
-  AtomicFile(const AtomicFile&) = delete;
-  AtomicFile& operator=(const AtomicFile&) = delete;
   ~AtomicFile() { ::unlink(temporary_.c_str()); }
 
   void write(std::string_view bytes) {

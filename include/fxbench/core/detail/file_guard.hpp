@@ -6,6 +6,7 @@
 #include <sys/sendfile.h>
 #include <sys/stat.h>
 #include <unistd.h>
+#include <boost/core/noncopyable.hpp>
 
 #include <algorithm>
 #include <atomic>
@@ -103,13 +104,11 @@ class FileGuard {
   [[nodiscard]] bool may_have_broken_program() const { return raised_; }
 
   /// While it lives, this thread runs the program, or else a timer, whose files are its own.
-  class Running {
+  class Running : boost::noncopyable {
    public:
     enum class Code : std::uint8_t { program, timer };
     explicit Running(Code code)
         : before_(guard_->timer_thread_.exchange(code == Code::timer ? ::gettid() : 0)) {}
-    Running(const Running&) = delete;
-    Running& operator=(const Running&) = delete;
     ~Running() {
       const bool in_program = guard_->timer_thread_.exchange(before_) == 0;
       if (in_program && guard_->diverted_ && std::uncaught_exceptions() > 0) guard_->raised_ = true;

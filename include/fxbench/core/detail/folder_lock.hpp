@@ -4,6 +4,7 @@
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
+#include <boost/core/noncopyable.hpp>
 
 #include <cerrno>
 #include <cstdio>
@@ -18,7 +19,7 @@ namespace fxbench::detail {
 
 /// Makes the folder if need be, and removes it again if it stays empty. The kernel drops the lock
 /// when the process ends, however it ends, so a file that a killed run leaves blocks nobody.
-class FolderLock {
+class FolderLock : boost::noncopyable {
  public:
   /// Throws InputError if someone else holds the folder.
   explicit FolderLock(const std::filesystem::path& folder)
@@ -34,9 +35,6 @@ class FolderLock {
     while (!try_lock(folder)) {
     }
   }
-
-  FolderLock(const FolderLock&) = delete;
-  FolderLock& operator=(const FolderLock&) = delete;
 
   ~FolderLock() {
     ::unlink(path_.c_str());

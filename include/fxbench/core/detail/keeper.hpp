@@ -4,6 +4,7 @@
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
+#include <boost/core/noncopyable.hpp>
 
 #include <algorithm>
 #include <csignal>
@@ -67,7 +68,7 @@ inline void kill_descendants() {
 /// A program under a keeper: a fork of this process that adopts the program's orphans, and kills
 /// all of it when this object or this process ends. They have a session of their own, so a
 /// terminal's Ctrl-C reaches only us.
-class KeptProgram {
+class KeptProgram : boost::noncopyable {
  public:
   /// Throws Error if it cannot be started.
   KeptProgram(Spawn& spawn, const std::vector<std::string>& command)
@@ -75,8 +76,6 @@ class KeptProgram {
     const std::string error = link_->receive([] { return true; }).value_or("cannot fork");
     if (!error.empty()) throw Error(error);
   }
-  KeptProgram(const KeptProgram&) = delete;
-  KeptProgram& operator=(const KeptProgram&) = delete;
   ~KeptProgram() { kill(); }
 
   /// The wait status of its first process, once that has ended.

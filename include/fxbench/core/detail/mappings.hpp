@@ -3,6 +3,7 @@
 
 #include <sys/mman.h>
 #include <unistd.h>
+#include <boost/core/noncopyable.hpp>
 
 #include <algorithm>
 #include <cstddef>
@@ -48,11 +49,9 @@ FXBENCH_LAZY std::vector<MappedFile> mapped_files(const std::string& process) {
 
 /// While it lives, the memory that was added can be written to, and no file or other process sees
 /// that. The addresses stay, so every pointer into it does.
-class PrivatePages {
+class PrivatePages : boost::noncopyable {
  public:
   PrivatePages() = default;
-  PrivatePages(const PrivatePages&) = delete;
-  PrivatePages& operator=(const PrivatePages&) = delete;
   ~PrivatePages() {
     for (const auto& [place, size, protection, original] : replaced_) {
       if (original == nullptr) {

@@ -1,6 +1,7 @@
 // A temporary folder that removes itself.
 #pragma once
 
+#include <boost/core/noncopyable.hpp>
 #include <cstdlib>
 #include <filesystem>
 #include <string>
@@ -10,7 +11,7 @@
 
 namespace fxbench::detail {
 
-class ScratchFolder {
+class ScratchFolder : boost::noncopyable {
  public:
   ScratchFolder() : ScratchFolder(std::filesystem::temp_directory_path() / "fxbench-") {}
 
@@ -20,8 +21,6 @@ class ScratchFolder {
     if (::mkdtemp(pattern.data()) == nullptr) throw file_error("create", pattern);
     path_ = pattern;
   }
-  ScratchFolder(const ScratchFolder&) = delete;
-  ScratchFolder& operator=(const ScratchFolder&) = delete;
   ~ScratchFolder() {
     std::error_code ignored;
     std::filesystem::remove_all(path_, ignored);

@@ -6,6 +6,7 @@
 #include <cuda_runtime_api.h>
 #include <cupti_activity.h>
 #include <cupti_version.h>
+#include <boost/core/noncopyable.hpp>
 
 #include <algorithm>
 #include <array>
@@ -149,7 +150,7 @@ inline void read_activity(const CUpti_Activity& activity, std::vector<Record>& r
 }
 
 /// Records for as long as it lives. It never finalises CUPTI, which crashes later CUDA graphs.
-class CuptiSession {
+class CuptiSession : boost::noncopyable {
  public:
   explicit CuptiSession(const Gpu& gpu) : gpu_(&gpu) {
     std::uint32_t version = 0;
@@ -170,8 +171,6 @@ class CuptiSession {
       throw;
     }
   }
-  CuptiSession(const CuptiSession&) = delete;
-  CuptiSession& operator=(const CuptiSession&) = delete;
   ~CuptiSession() { close(); }
 
   void start() {}

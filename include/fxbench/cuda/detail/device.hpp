@@ -1,6 +1,7 @@
 // Facts about GPUs, and waiting for them. All of it can be called in a build without CUDA.
 #pragma once
 
+#include <boost/core/noncopyable.hpp>
 #include <cstddef>
 #include <cstdint>
 #include <string>
@@ -64,13 +65,11 @@ inline int current_device() {
 }
 
 /// Makes a GPU the thread's current one, for a scope.
-class DeviceGuard {
+class DeviceGuard : boost::noncopyable {
  public:
   explicit DeviceGuard(int index) : previous_(current_device()), changed_(index != previous_) {
     if (changed_) check(cudaSetDevice(index), "selecting a GPU");
   }
-  DeviceGuard(const DeviceGuard&) = delete;
-  DeviceGuard& operator=(const DeviceGuard&) = delete;
   ~DeviceGuard() {
     if (changed_) cudaSetDevice(previous_);
   }

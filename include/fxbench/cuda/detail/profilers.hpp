@@ -2,6 +2,7 @@
 #pragma once
 
 #include <atomic>
+#include <boost/core/noncopyable.hpp>
 #include <cstdlib>
 #include <string>
 
@@ -18,7 +19,7 @@ inline bool torch_profiler_is_active() {
 }
 
 /// The right to use CUPTI, for a scope. Taking it throws ProfilerBusy if someone else has it.
-class ProfilerClaim {
+class ProfilerClaim : boost::noncopyable {
  public:
   ProfilerClaim() {
     const auto busy = [](const std::string& who) {
@@ -32,8 +33,6 @@ class ProfilerClaim {
     if (held.exchange(true)) throw busy("another fxbench timer");
     taken = true;
   }
-  ProfilerClaim(const ProfilerClaim&) = delete;
-  ProfilerClaim& operator=(const ProfilerClaim&) = delete;
   ~ProfilerClaim() { held = false; }
 
   /// Once a profiler has attached, launches stay slower for the life of the process.

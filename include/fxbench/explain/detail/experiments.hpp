@@ -1,12 +1,10 @@
 // Compiles a subject in other ways, side by side, and says whether its fault stays.
 #pragma once
 
-#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <string>
-#include <utility>
 #include <vector>
 
 #include <fxbench/core/lazy.hpp>

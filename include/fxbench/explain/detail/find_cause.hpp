@@ -5,14 +5,11 @@
 #include <array>
 #include <cstddef>
 #include <filesystem>
-#include <map>
 #include <optional>
 #include <string>
-#include <utility>
 #include <vector>
 
 #include <fxbench/core/detail/scratch.hpp>
-#include <fxbench/core/lazy.hpp>
 #include <fxbench/explain/detail/candidates.hpp>
 #include <fxbench/explain/detail/experiments.hpp>
 #include <fxbench/minimize/detail/shrink.hpp>

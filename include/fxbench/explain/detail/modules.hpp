@@ -1,7 +1,6 @@
 // Names the modules of a graph so that repeated layers have one name.
 #pragma once
 
-#include <algorithm>
 #include <cstddef>
 #include <map>
 #include <set>

@@ -2,19 +2,15 @@
 #pragma once
 
 #include <algorithm>
-#include <array>
 #include <cstdint>
 #include <functional>
 #include <optional>
 #include <string>
-#include <string_view>
 #include <utility>
 #include <vector>
 
 #include <fxbench/core/lazy.hpp>
 #include <fxbench/minimize/detail/symptom.hpp>
-#include <fxbench/minimize/options.hpp>
-#include <fxbench/report/findings.hpp>
 #include <fxbench/worker/detail/worker.hpp>
 
 namespace fxbench::detail {

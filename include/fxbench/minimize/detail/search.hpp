@@ -2,7 +2,6 @@
 #pragma once
 
 #include <algorithm>
-#include <atomic>
 #include <cstdint>
 #include <filesystem>
 #include <functional>
@@ -13,7 +12,6 @@
 #include <vector>
 
 #include <fxbench/core/lazy.hpp>
-#include <fxbench/graph/detail/rewrite.hpp>
 #include <fxbench/graph/summary.hpp>
 #include <fxbench/minimize/detail/fault.hpp>
 #include <fxbench/minimize/detail/shrink.hpp>

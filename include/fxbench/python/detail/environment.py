@@ -1,4 +1,4 @@
-R"""(The versions and hardware."""
+R"""(environment: the versions and hardware."""
 
 import importlib.metadata
 import platform

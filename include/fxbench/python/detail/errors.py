@@ -1,4 +1,4 @@
-R"""(Turns a Python exception into a short message."""
+R"""(errors: turns a Python exception into a short message."""
 
 import re
 import sys

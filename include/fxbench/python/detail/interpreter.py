@@ -1,4 +1,4 @@
-R"""(Runs the code that C++ hands to the interpreter."""
+R"""(interpreter: runs the code that C++ hands to the interpreter."""
 
 import functools
 import linecache

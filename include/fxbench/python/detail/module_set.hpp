@@ -17,33 +17,29 @@ namespace fxbench::detail {
 /// The modules of one folder, with those of the folders that they import from. Each folder's
 /// modules.hpp has one that is never freed, so that exit handlers may use it.
 ///
-/// A module is a .py file that C++ includes as a raw string: its first line opens the string and is
-/// its docstring, and its last line closes it. Each top-level import takes one line. Joined modules
-/// share a namespace, so that a script is one file.
+/// A module is a .py file that C++ includes as a raw string. Its first line opens the string, and
+/// is a docstring that begins with its name. Its last line closes it. Each top-level import takes
+/// one line. Joined modules share a namespace, so that a script is one file.
 class ModuleSet {
  public:
-  struct File {
-    const char* name;
-    const char* text;
-  };
-
+  /// `files` is the folder's files, included one after the other.
   ModuleSet(std::string folder, std::initializer_list<const ModuleSet*> above,
-            std::initializer_list<File> files)
+            std::string_view files)
       : folder_(std::move(folder)) {
     for (const ModuleSet* set : above) texts_.insert(set->texts_.begin(), set->texts_.end());
-    for (const auto& [name, text] : files) texts_[folder_ + '/' + name] = text;
+    constexpr std::string_view last_line = "\n\n\"\"\"";
+    while (!files.empty()) {
+      const std::size_t end = files.find(last_line);
+      texts_[folder_ + '/' + std::string(files.substr(0, files.find(':')))] = files.substr(0, end);
+      files.remove_prefix(end + last_line.size());
+    }
   }
 
-  /// One of this folder's modules, after all that it imports.
-  [[nodiscard]] Source source(const std::string& name, std::string call = {}) const {
-    return source({name.c_str()}, std::move(call));
-  }
-
-  [[nodiscard]] Source source(std::initializer_list<const char*> names,
-                              std::string call = {}) const {
+  /// These modules of the folder, each after all that it imports. Spaces part their names.
+  [[nodiscard]] Source source(std::string_view names, std::string call = {}) const {
     Source joined{.call = std::move(call)};
     std::vector<std::string> seen;
-    for (const char* name : names) add(folder_ + '/' + name, joined, seen);
+    for (const std::string& name : split(names, ' ')) add(folder_ + '/' + name, joined, seen);
     return joined;
   }
 
@@ -52,13 +48,13 @@ class ModuleSet {
     if (std::find(seen.begin(), seen.end(), path) != seen.end()) return;
     seen.push_back(path);
     const std::vector<std::string> lines = split(texts_.at(path), '\n');
+    const std::string folder = split(path, '/')[0];
     std::string body;
-    for (std::size_t i = 1; i + 1 < lines.size(); ++i) {
+    for (std::size_t i = 1; i < lines.size(); ++i) {
       const std::string& line = lines[i];
       if (line.starts_with("from .")) {  // ".name", or "...folder.detail.name"
         const std::vector<std::string> parts = split(split(line, ' ')[1], '.');
-        add((parts.size() == 2 ? split(path, '/')[0] : parts[3]) + '/' + parts.back(), joined,
-            seen);
+        add((parts.size() == 2 ? folder : parts[3]) + '/' + parts.back(), joined, seen);
       } else if (line.starts_with("import ") || line.starts_with("from ")) {
         joined.include({.imports = {line}});
       } else if (!body.empty() || !line.empty()) {
@@ -66,12 +62,12 @@ class ModuleSet {
       }
     }
     // interpreter.py knows a module by this first line.
-    joined.helpers.push_back("# fxbench/" + path + ": " + split(lines[0], '"')[0] + '\n' +
+    joined.helpers.push_back("# fxbench/" + folder + '/' + split(lines[0], '"')[0] + '\n' +
                              body.substr(0, body.find_last_not_of('\n') + 1));
   }
 
   std::string folder_;
-  std::map<std::string, const char*> texts_;  ///< By "folder/name".
+  std::map<std::string, std::string_view> texts_;  ///< By "folder/name".
 };
 
 }  // namespace fxbench::detail

@@ -1,7 +1,9 @@
-R"""(Places in the user's source, as reports name them."""
+R"""(places: places in the user's source, as reports name them."""
 
 import linecache
 import sysconfig
+import types
+from collections.abc import Iterator
 from typing import Any
 
 NO_SOURCE = {"file": "", "line": 0, "code": ""}
@@ -19,6 +21,13 @@ def source_at(file: str, line: int) -> dict[str, Any]:
 def is_library(file: str) -> bool:
     """Whether it is Python's own, or part of an installed package."""
     return "-packages" in file or file.startswith(sysconfig.get_path("stdlib"))
+
+
+def nested_code(code: types.CodeType) -> Iterator[types.CodeType]:
+    yield code
+    for value in code.co_consts:
+        if isinstance(value, types.CodeType):
+            yield from nested_code(value)
 
 
 """)"""

@@ -1,4 +1,4 @@
-R"""(Keeps the program's data out of the messages that go into reports."""
+R"""(private_text: keeps the program's data out of the messages that go into reports."""
 
 import contextlib
 import dis

@@ -1,4 +1,4 @@
-R"""(What a spec may say about its work, and the state that specs share with their graph."""
+R"""(remarks: what a spec may say about its work, and the state it shares with its graph."""
 
 import dataclasses
 import json

@@ -1,4 +1,4 @@
-R"""(Judges a compiler's result beside eager's, as fxbench's check did."""
+R"""(check: judges a compiler's result beside eager's, as fxbench's check did."""
 
 import math
 from collections.abc import Callable

@@ -1,4 +1,4 @@
-R"""(Makes the calls of a graph that fxbench's check made."""
+R"""(check_graph: makes the calls of a graph that fxbench's check made."""
 
 from typing import Any
 

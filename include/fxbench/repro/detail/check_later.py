@@ -1,4 +1,4 @@
-R"""(Makes the calls that fxbench's check made after timing."""
+R"""(check_later: makes the calls that fxbench's check made after timing."""
 
 import time
 from typing import Any

@@ -1,4 +1,4 @@
-R"""(Judges whether random results follow eager's law, as fxbench's check did."""
+R"""(check_law: judges whether random results follow eager's law, as fxbench's check did."""
 
 import torch
 

@@ -1,4 +1,4 @@
-R"""(Judges whether backward belongs to the forward pass that ran, as fxbench's check did."""
+R"""(check_slope: judges whether backward belongs to the forward pass that ran."""
 
 import torch
 

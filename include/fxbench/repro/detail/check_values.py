@@ -1,4 +1,4 @@
-R"""(Writes the other values into live inputs that fxbench's check wrote."""
+R"""(check_values: writes the other values into live inputs that fxbench's check wrote."""
 
 import contextlib
 import math

@@ -1,4 +1,4 @@
-R"""(Spells out the values of small inputs."""
+R"""(literals: spells out the values of small inputs."""
 
 import json
 import re

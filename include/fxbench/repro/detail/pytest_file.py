@@ -1,4 +1,4 @@
-R"""(Benchmarks each spec and pass with pytest-benchmark."""
+R"""(pytest_file: benchmarks each spec and pass with pytest-benchmark."""
 
 import warnings
 from typing import Any
@@ -9,6 +9,7 @@ import torch
 from ...python.detail.remarks import Skip, forget_remarks, remarks
 from ...subject.detail.harness import Harness
 from ...subject.detail.values import missing_values, missing_values_note
+from ...timer.detail.common import wait_for
 from ...timer.detail.with_memory import peak_bytes
 
 
@@ -28,18 +29,14 @@ def run_benchmark(
         pytest.skip(remarks.no_backward or "no output is differentiable")
     call, prepare = phases[phase]
 
-    def wait() -> None:
-        if device.type == "cuda":
-            torch.cuda.synchronize(device)
-
     def setup() -> None:
         if prepare is not None:
             prepare()
-        wait()
+        wait_for(device)
 
     def timed() -> None:
         call()
-        wait()
+        wait_for(device)
 
     for name in missing_values:
         warnings.warn(missing_values_note(name), stacklevel=1)

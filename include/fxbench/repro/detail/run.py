@@ -1,4 +1,4 @@
-R"""(What a script does when it is run."""
+R"""(run: what a script does when it is run."""
 
 import faulthandler
 import statistics

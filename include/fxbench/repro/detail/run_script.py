@@ -1,4 +1,4 @@
-R"""(Runs a short script as Python would."""
+R"""(run_script: runs a short script as Python would."""
 
 import json
 import runpy

@@ -10,9 +10,7 @@
 #include <utility>
 #include <vector>
 
-#include <fxbench/core/detail/file.hpp>
 #include <fxbench/core/detail/mismatch.hpp>
-#include <fxbench/core/enum.hpp>
 #include <fxbench/core/environment.hpp>
 #include <fxbench/core/lazy.hpp>
 #include <fxbench/core/measurement.hpp>

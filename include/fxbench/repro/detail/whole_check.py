@@ -1,4 +1,4 @@
-R"""(Shows a real callable's result beside eager's."""
+R"""(whole_check: shows a real callable's result beside eager's."""
 
 import sys
 from typing import Any

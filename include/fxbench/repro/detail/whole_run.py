@@ -1,4 +1,4 @@
-R"""(Readies a real callable for running or timing."""
+R"""(whole_run: readies a real callable for running or timing."""
 
 import contextlib
 from typing import Any

@@ -3,7 +3,6 @@
 
 #include <filesystem>
 
-#include <fxbench/core/lazy.hpp>
 #include <fxbench/graph/summary.hpp>
 #include <fxbench/run/detail/subject_progress.hpp>
 

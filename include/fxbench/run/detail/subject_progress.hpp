@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <array>
+#include <boost/core/noncopyable.hpp>
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
@@ -23,10 +24,8 @@ namespace fxbench::detail {
 
 /// It decides and records, and asks no worker itself. A derived class supplies what depends on the
 /// kind of subject. What it records never flows back from the store.
-class SubjectProgress {
+class SubjectProgress : boost::noncopyable {
  public:
-  SubjectProgress(const SubjectProgress&) = delete;
-  SubjectProgress& operator=(const SubjectProgress&) = delete;
   virtual ~SubjectProgress() = default;
 
   /// Opens the subject's session, which goes by `name()`.

@@ -8,7 +8,6 @@
 #include <vector>
 
 #include <fxbench/capture/detail/captured.hpp>
-#include <fxbench/core/lazy.hpp>
 #include <fxbench/repro/detail/target_script.hpp>
 #include <fxbench/run/detail/subject_progress.hpp>
 

@@ -1,4 +1,4 @@
-R"""(Exports a graph and compiles it ahead of time."""
+R"""(aot_inductor: exports a graph and compiles it ahead of time."""
 
 import os
 import tempfile

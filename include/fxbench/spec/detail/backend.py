@@ -1,4 +1,4 @@
-R"""(Calls a user's compiler as Dynamo would."""
+R"""(backend: calls a user's compiler as Dynamo would."""
 
 import contextlib
 import functools

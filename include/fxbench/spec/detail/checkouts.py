@@ -1,4 +1,4 @@
-R"""(Lets backends from two folders each import their own module of one name."""
+R"""(checkouts: lets backends from two folders each import their own module of one name."""
 
 from typing import Any
 

@@ -5,10 +5,8 @@
 #include <cstddef>
 #include <memory>
 #include <string>
-#include <utility>
 
 #include <fxbench/check/detail/difference.hpp>
-#include <fxbench/check/detail/outcome.hpp>
 #include <fxbench/core/error.hpp>
 #include <fxbench/core/lazy.hpp>
 #include <fxbench/cuda/detail/device.hpp>

@@ -1,4 +1,4 @@
-R"""(Captures a callable and its backward pass as CUDA graphs."""
+R"""(cuda_graph: captures a callable and its backward pass as CUDA graphs."""
 
 from collections.abc import Callable
 from typing import Any

@@ -1,4 +1,4 @@
-R"""(Calls Inductor directly. Going through Dynamo would trace and split the graph a second time."""
+R"""(inductor: calls Inductor directly. Dynamo would trace and split the graph a second time."""
 
 import functools
 from typing import Any

@@ -1,4 +1,4 @@
-R"""(Builds and runs a FusionDefinition."""
+R"""(nvfuser: builds and runs a FusionDefinition."""
 
 import importlib
 from collections.abc import Callable

@@ -1,4 +1,4 @@
-R"""(Reduces a graph to the operators that nvFuser has, and moves its writes to the end."""
+R"""(nvfuser_decompose: reduces a graph to nvFuser's operators, and moves its writes to the end."""
 
 from typing import Any
 

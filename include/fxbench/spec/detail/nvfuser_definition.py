@@ -1,4 +1,4 @@
-R"""(Writes a graph as the text of an nvFuser FusionDefinition."""
+R"""(nvfuser_definition: writes a graph as the text of an nvFuser FusionDefinition."""
 
 from typing import Any
 

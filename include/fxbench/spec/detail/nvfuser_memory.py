@@ -1,4 +1,4 @@
-R"""(Gives a fusion eager's use of memory: which outputs are views, and how inputs are written."""
+R"""(nvfuser_memory: gives a fusion eager's views, and eager's writes to inputs."""
 
 from typing import Any
 

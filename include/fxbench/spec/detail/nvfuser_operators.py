@@ -1,4 +1,4 @@
-R"""(Spells each primitive operator as a call of nvFuser's."""
+R"""(nvfuser_operators: spells each primitive operator as a call of nvFuser's."""
 
 import itertools
 import math

@@ -1,4 +1,4 @@
-R"""(Runs Thunder on the graph, and says what part of the work is not Thunder's."""
+R"""(thunder: runs Thunder on the graph, and says what part of the work is not Thunder's."""
 
 import importlib
 from typing import Any

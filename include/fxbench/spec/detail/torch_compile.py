@@ -1,4 +1,4 @@
-R"""(Runs torch.compile on the graph, and says if Dynamo broke it up or gave up."""
+R"""(torch_compile: runs torch.compile on the graph, and says if Dynamo broke it up or gave up."""
 
 import functools
 from typing import Any

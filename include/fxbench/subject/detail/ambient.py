@@ -1,4 +1,4 @@
-R"""(Puts the program's own settings in force, and says which it could not."""
+R"""(ambient: puts the program's own settings in force, and says which it could not."""
 
 import contextlib
 import dataclasses

@@ -1,4 +1,4 @@
-R"""(Puts a graph's arguments together, with each tensor subclass in place of its parts."""
+R"""(arguments: puts a graph's arguments together, with each tensor subclass for its parts."""
 
 import dataclasses
 from collections.abc import Iterable, Iterator

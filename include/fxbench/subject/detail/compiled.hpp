@@ -5,13 +5,11 @@
 #include <exception>
 #include <functional>
 #include <memory>
-#include <optional>
 #include <string>
 #include <utility>
 
 #include <fxbench/core/lazy.hpp>
 #include <fxbench/core/measure.hpp>
-#include <fxbench/core/measurement.hpp>
 #include <fxbench/core/result.hpp>
 #include <fxbench/core/workload.hpp>
 #include <fxbench/cuda/detail/device.hpp>
@@ -28,8 +26,8 @@ using PassHook = std::function<void(Phase)>;
 /// Shown the live outputs of the first call, and then its first gradients. It may be empty.
 using FirstRunHook = std::function<void(Phase, const Tensors&)>;
 
-[[nodiscard]] inline python::AmbientScope enter_ambient(const Program& program) {
-  return python::AmbientScope(program.detail_state().scope.get());
+[[nodiscard]] inline python::Entered enter_ambient(const Program& program) {
+  return python::enter_ambient(program.detail_state().scope.get());
 }
 
 class Compiled {

@@ -1,4 +1,4 @@
-R"""(Rebuilds input tensors from their descriptions."""
+R"""(draw: rebuilds input tensors from their descriptions."""
 
 import base64
 import math

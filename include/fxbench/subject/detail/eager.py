@@ -1,4 +1,4 @@
-R"""(Turns a graph back into the code that its user wrote."""
+R"""(eager: turns a graph back into the code that its user wrote."""
 
 import re
 from typing import Any

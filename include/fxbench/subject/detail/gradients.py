@@ -1,4 +1,4 @@
-R"""(Differentiates a real callable's outputs, and leaves each tensor's `grad` as it was."""
+R"""(gradients: differentiates a real callable's outputs, and leaves each `grad` as it was."""
 
 from collections.abc import Iterator
 from typing import Any

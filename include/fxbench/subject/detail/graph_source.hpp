@@ -23,7 +23,7 @@ namespace fxbench::detail {
 /// What the text of `graph_source` calls. Any spec may rely on it too.
 inline Source replay_source() {
   return subject_modules()
-      .source({"ambient", "arguments", "draw", "rebuild", "replay"})
+      .source("ambient arguments draw rebuild replay")
       .include(capture_modules().source("calls"));
 }
 

@@ -1,4 +1,4 @@
-R"""(Runs a compiled graph's passes as fxbench does."""
+R"""(harness: runs a compiled graph's passes as fxbench does."""
 
 from collections.abc import Callable
 from typing import Any

@@ -1,4 +1,4 @@
-R"""(Runs a real callable in float64."""
+R"""(in_float64: runs a real callable in float64."""
 
 import contextlib
 from collections.abc import Iterator

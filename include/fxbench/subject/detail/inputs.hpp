@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <boost/core/noncopyable.hpp>
 #include <cstddef>
 #include <exception>
 #include <string_view>
@@ -20,11 +21,9 @@
 
 namespace fxbench::detail {
 
-class CallingThreadOnly {
+class CallingThreadOnly : boost::noncopyable {
  public:
   CallingThreadOnly() { c10::AutogradState::get_tls_state().set_multithreading_enabled(false); }
-  CallingThreadOnly(const CallingThreadOnly&) = delete;
-  CallingThreadOnly& operator=(const CallingThreadOnly&) = delete;
   ~CallingThreadOnly() { c10::AutogradState::get_tls_state().set_multithreading_enabled(before_); }
 
  private:

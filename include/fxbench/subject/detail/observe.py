@@ -1,4 +1,4 @@
-R"""(Runs a graph node by node, and describes every value."""
+R"""(observe: runs a graph node by node, and describes every value."""
 
 import contextlib
 import json

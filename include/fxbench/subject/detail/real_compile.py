@@ -1,4 +1,4 @@
-R"""(Puts a spec under a real torch.compile."""
+R"""(real_compile: puts a spec under a real torch.compile."""
 
 from collections.abc import Callable
 from typing import Any

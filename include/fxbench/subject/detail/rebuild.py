@@ -1,4 +1,4 @@
-R"""(Rebuilds an FX graph from its printed form."""
+R"""(rebuild: rebuilds an FX graph from its printed form."""
 
 import ast
 import inspect

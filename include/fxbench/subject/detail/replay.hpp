@@ -4,7 +4,6 @@
 #include <memory>
 #include <set>
 #include <string>
-#include <utility>
 #include <vector>
 
 #include <fxbench/core/error.hpp>
@@ -42,13 +41,8 @@ FXBENCH_LAZY std::shared_ptr<const Namespace> load(const Graph& graph) {
 }
 
 /// Holds the graph's ambient state. Does nothing for a null `scope`.
-class AmbientScope {
- public:
-  explicit AmbientScope(const Namespace* scope)
-      : entered_(scope == nullptr ? Entered() : Entered(scope->eval("ambient()"))) {}
-
- private:
-  Entered entered_;
-};
+[[nodiscard]] inline Entered enter_ambient(const Namespace* scope) {
+  return scope == nullptr ? Entered() : Entered(scope->call("ambient"));
+}
 
 }  // namespace fxbench::detail::python

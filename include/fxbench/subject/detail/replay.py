@@ -1,4 +1,4 @@
-R"""(Readies a process to run a graph."""
+R"""(replay: readies a process to run a graph."""
 
 import copy
 import os

@@ -1,4 +1,4 @@
-R"""(Gives a rival the weights of the callable that it stands in for."""
+R"""(rival_weights: gives a rival the weights of the callable that it stands in for."""
 
 import math
 from collections.abc import Iterable

@@ -1,4 +1,4 @@
-R"""(A target's real callable, as one side of a comparison runs it."""
+R"""(side: a target's real callable, as one side of a comparison runs it."""
 
 import collections
 import contextlib
@@ -9,10 +9,10 @@ from typing import Any
 
 import torch
 
-from ...capture.detail.calls import is_differentiable, make_call
+from ...capture.detail.calls import is_differentiable, is_plain, make_call
 from ...capture.detail.instance import Instance
-from ...capture.detail.live_tensors import is_plain, make_reset, overwrite, random_state
-from ...capture.detail.live_tensors import seed_everything, write_values
+from ...capture.detail.live_tensors import make_reset, overwrite, random_state, seed_everything
+from ...capture.detail.live_tensors import write_values
 from ...capture.detail.private_memory import make_private
 from ...capture.detail.reach import named_arguments, result_leaves, tensors_in
 from ...capture.detail.targets import TargetFile

@@ -1,6 +1,7 @@
 // A target's live instances, and one side's handle on its own.
 #pragma once
 
+#include <boost/core/noncopyable.hpp>
 #include <cstddef>
 #include <functional>
 #include <memory>
@@ -11,7 +12,6 @@
 
 #include <fxbench/core/detail/file_guard.hpp>
 #include <fxbench/core/lazy.hpp>
-#include <fxbench/core/target.hpp>
 #include <fxbench/core/workload.hpp>
 #include <fxbench/subject/detail/replay.hpp>
 #include <fxbench/subject/detail/tensors.hpp>
@@ -20,7 +20,7 @@
 namespace fxbench::detail {
 
 /// What the sides of one target have in common: side.py's WholeRun.
-class LiveTarget {
+class LiveTarget : boost::noncopyable {
  public:
   /// Imports the user's file. With `share`, only one instance is alive at a time.
   FXBENCH_LAZY LiveTarget(const Source& whole, bool share) : share_(share) {
@@ -29,8 +29,6 @@ class LiveTarget {
     scope_->exec("whole = " + python_call("WholeRun", Code{whole.call}, share));
   }
 
-  LiveTarget(const LiveTarget&) = delete;
-  LiveTarget& operator=(const LiveTarget&) = delete;
   ~LiveTarget() { python::lock_at_exit(); }
 
   [[nodiscard]] const python::Namespace& scope() const { return *scope_; }

@@ -1,6 +1,7 @@
 // Small tensor helpers, and the way from Python's tensors to LibTorch's.
 #pragma once
 
+#include <boost/core/noncopyable.hpp>
 #include <cstdint>
 #include <mutex>
 #include <vector>
@@ -56,14 +57,12 @@ inline at::Generator seeded_generator(at::Device device, std::uint64_t seed) {
 }
 
 /// Seeds PyTorch's random numbers on the CPU and on `device`, and puts them back afterwards.
-class SeedScope {
+class SeedScope : boost::noncopyable {
  public:
   SeedScope(at::Device device, std::uint64_t seed) {
     add(at::kCPU, seed);
     if (!device.is_cpu()) add(device, seed);
   }
-  SeedScope(const SeedScope&) = delete;
-  SeedScope& operator=(const SeedScope&) = delete;
   ~SeedScope() {
     try {
       for (Stream& stream : streams_) stream.generator.set_state(stream.before);

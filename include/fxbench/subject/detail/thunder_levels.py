@@ -1,4 +1,4 @@
-R"""(Asks Thunder where it cuts a graph, and records the fusion regions that it makes."""
+R"""(thunder_levels: asks Thunder where it cuts a graph, and records its fusion regions."""
 
 import json
 from typing import Any

@@ -5,7 +5,6 @@
 #include <vector>
 
 #include <fxbench/core/error.hpp>
-#include <fxbench/core/source.hpp>
 #include <fxbench/core/text.hpp>
 #include <fxbench/python/interpreter.hpp>
 #include <fxbench/subject/detail/modules.hpp>

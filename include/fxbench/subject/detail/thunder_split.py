@@ -1,4 +1,4 @@
-R"""(Splits a graph into Thunder's and Inductor's segments, as thunderfx does."""
+R"""(thunder_split: splits a graph into Thunder's and Inductor's segments, as thunderfx does."""
 
 import contextlib
 import functools

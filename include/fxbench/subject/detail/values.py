@@ -1,4 +1,4 @@
-R"""(Reads the program's own values, which are in files beside a script, or does without them."""
+R"""(values: reads the program's own values from files beside a script, or does without them."""
 
 import json
 import os

@@ -13,7 +13,7 @@ namespace fxbench::detail {
 /// Defines WholeRun and Side. `call` gives the TargetFile.
 inline Source whole_source(const Target& target) {
   return target_source(target, /*absolute=*/true)
-      .include(subject_modules().source({"side", "real_compile"}));
+      .include(subject_modules().source("side real_compile"));
 }
 
 /// From a spec's source for graphs, its source for callables.

@@ -4,11 +4,9 @@
 #include <optional>
 
 #include <fxbench/core/measurement.hpp>
-#include <fxbench/core/source.hpp>
 #include <fxbench/core/units.hpp>
 #include <fxbench/core/workload.hpp>
 #include <fxbench/cuda/detail/device.hpp>
-#include <fxbench/timer/detail/modules.hpp>
 
 namespace fxbench::detail {
 

@@ -1,4 +1,4 @@
-R"""(What the timers' scripts share."""
+R"""(common: what the timers' scripts share."""
 
 import math
 import statistics

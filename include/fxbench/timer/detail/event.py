@@ -1,4 +1,4 @@
-R"""(CudaEventTimer's method, for scripts."""
+R"""(event: CudaEventTimer's method, for scripts."""
 
 from collections.abc import Callable
 

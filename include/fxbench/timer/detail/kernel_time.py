@@ -1,4 +1,4 @@
-R"""(The kernel timers' method, for scripts."""
+R"""(kernel_time: the kernel timers' method, for scripts."""
 
 import statistics
 import sys

@@ -5,10 +5,10 @@
 
 #include <ATen/detail/CUDAHooksInterface.h>
 #include <torch/csrc/autograd/profiler_kineto.h>
+#include <boost/core/noncopyable.hpp>
 
 #include <exception>
 #include <set>
-#include <string>
 #include <thread>
 #include <utility>
 
@@ -22,7 +22,7 @@
 namespace fxbench::detail {
 
 /// Kineto gives records only when it stops, so each batch of calls is a trace of its own.
-class KinetoSession {
+class KinetoSession : boost::noncopyable {
  public:
   explicit KinetoSession(const cuda::Gpu& gpu) : gpu_(&gpu) {
     if (!at::detail::getCUDAHooks().hasCUDA()) {
@@ -30,8 +30,6 @@ class KinetoSession {
     }
     cuda::require_idle_cupti();
   }
-  KinetoSession(const KinetoSession&) = delete;
-  KinetoSession& operator=(const KinetoSession&) = delete;
   ~KinetoSession() {
     try {
       if (running_) torch::autograd::profiler::disableProfiler();

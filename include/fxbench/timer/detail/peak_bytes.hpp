@@ -4,6 +4,7 @@
 #include <c10/core/Allocator.h>
 #include <c10/core/CPUAllocator.h>
 #include <c10/core/CachingDeviceAllocator.h>
+#include <boost/core/noncopyable.hpp>
 
 #include <algorithm>
 #include <atomic>
@@ -22,11 +23,9 @@ namespace fxbench::detail {
 /// Stands in for the CPU allocator, which keeps no statistics, during a Scope.
 class CountingAllocator final : public c10::Allocator {
  public:
-  class Scope {
+  class Scope : boost::noncopyable {
    public:
     Scope() { get().install(); }
-    Scope(const Scope&) = delete;
-    Scope& operator=(const Scope&) = delete;
     ~Scope() { get().uninstall(); }
   };
 

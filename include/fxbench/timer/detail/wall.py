@@ -1,4 +1,4 @@
-R"""(WallTimer's method, for scripts."""
+R"""(wall: WallTimer's method, for scripts."""
 
 import math
 import time

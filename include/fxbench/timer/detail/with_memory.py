@@ -1,4 +1,4 @@
-R"""(WithMemory's method, for scripts."""
+R"""(with_memory: WithMemory's method, for scripts."""
 
 import itertools
 from collections.abc import Callable

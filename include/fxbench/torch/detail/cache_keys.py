@@ -1,4 +1,4 @@
-R"""(Adds to the keys of Inductor's caches what PyTorch leaves out of them."""
+R"""(cache_keys: adds to the keys of Inductor's caches what PyTorch leaves out of them."""
 
 import contextlib
 import functools

@@ -1,4 +1,4 @@
-R"""(Sends the compilers to fxbench's own caches, so that the user's stay as they are."""
+R"""(caches: sends the compilers to fxbench's own caches, so that the user's stay as they are."""
 
 import contextlib
 import fcntl

@@ -1,4 +1,4 @@
-R"""(Reads and restores the config modules of PyTorch's compilers."""
+R"""(configs: reads and restores the config modules of PyTorch's compilers."""
 
 import contextlib
 import contextvars

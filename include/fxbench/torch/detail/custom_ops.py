@@ -1,4 +1,4 @@
-R"""(Takes an operator of torch.library.custom_op apart, and puts it together again."""
+R"""(custom_ops: rebuilds custom operators and Triton kernels in PyTorch's tables."""
 
 import inspect
 from typing import Any
@@ -57,6 +57,19 @@ def fill_operator(op: Any, state: tuple[dict[str, Any], dict[Any, Any], dict[str
     for device, dtype in casts.items():
         if dtype:
             op.register_autocast(device, dtype)
+
+
+def jit_kernel(function: Any, annotations: dict[str, Any], kind: Any, options: Any) -> Any:
+    function.__annotations__ = annotations
+    return kind(function, **options)
+
+
+def kernel_index(kernel: Any) -> int:
+    return int(Private.kernel_table.add_kernel(kernel))
+
+
+def constants_index(constants: dict[str, Any]) -> int:
+    return int(Private.kernel_table.add_constant_args(constants))
 
 
 """)"""

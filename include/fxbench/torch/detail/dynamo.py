@@ -1,4 +1,4 @@
-R"""(Looks into what torch.compile made, and steers what Dynamo keeps."""
+R"""(dynamo: looks into what torch.compile made, and steers what Dynamo keeps."""
 
 import collections
 import contextlib

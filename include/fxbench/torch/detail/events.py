@@ -1,4 +1,4 @@
-R"""(Watches Dynamo break graphs, skip frames and compile again."""
+R"""(events: watches Dynamo break graphs, skip frames and compile again."""
 
 import collections
 import contextlib

@@ -1,4 +1,4 @@
-R"""(Stands in for the tracing state that Dynamo hands to a compiler."""
+R"""(fake_inputs: stands in for the tracing state that Dynamo hands to a compiler."""
 
 import contextlib
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-R"""(Has Inductor write a mark before each kernel call, and notes which nodes it came from."""
+R"""(inductor_marks: has Inductor write a mark before each kernel call, and notes its nodes."""
 
 import contextlib
 import re

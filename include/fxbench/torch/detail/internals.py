@@ -1,4 +1,4 @@
-R"""(Finds and patches PyTorch's private names. What needs one that is gone is skipped."""
+R"""(internals: finds and patches PyTorch's private names. What needs a missing one is skipped."""
 
 import functools
 import pkgutil

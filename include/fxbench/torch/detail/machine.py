@@ -1,4 +1,4 @@
-R"""(What a worker asks about its GPUs and their memory."""
+R"""(machine: what a worker asks about its GPUs and their memory."""
 
 import gc
 import json

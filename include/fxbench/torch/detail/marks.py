@@ -1,4 +1,4 @@
-R"""(Leaves a mark in the profiler's trace before each node. What follows a mark is its site's."""
+R"""(marks: leaves a mark in the profiler's trace before each node, for the work that follows."""
 
 from collections.abc import Iterator
 

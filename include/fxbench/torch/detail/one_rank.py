@@ -1,4 +1,4 @@
-R"""(Lets one rank of a distributed program run alone. Its peers hold what it holds."""
+R"""(one_rank: lets one rank of a distributed program run alone. Its peers hold what it holds."""
 
 import contextlib
 import functools

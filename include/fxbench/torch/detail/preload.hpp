@@ -3,7 +3,6 @@
 
 #include <unistd.h>
 
-#include <fxbench/core/source.hpp>
 #include <fxbench/python/interpreter.hpp>
 #include <fxbench/torch/detail/modules.hpp>
 

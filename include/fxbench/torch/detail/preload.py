@@ -1,4 +1,4 @@
-R"""(Imports PyTorch and its compilers."""
+R"""(preload: imports PyTorch and its compilers."""
 
 import contextlib
 import gc

@@ -1,4 +1,4 @@
-R"""(Lists the steps that PyTorch's compiler takes, and switches some of them off."""
+R"""(steps: lists the steps that PyTorch's compiler takes, and switches some of them off."""
 
 import ast
 import contextlib

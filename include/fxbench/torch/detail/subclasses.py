@@ -1,4 +1,4 @@
-R"""(Tensor subclasses that wrap plain tensors: taking them apart, and reading their values."""
+R"""(subclasses: takes tensor subclasses that wrap plain tensors apart, and reads their values."""
 
 import functools
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-R"""(The global switches of torch and torch.backends that can change which kernels run."""
+R"""(switches: the global switches of torch and torch.backends that can change which kernels run."""
 
 import contextlib
 import functools

@@ -1,4 +1,4 @@
-R"""(Takes over torch.compile in a script's process, for good. It leaves PyTorch unimported."""
+R"""(takeover: takes over torch.compile in a script's process. It leaves PyTorch unimported."""
 
 import functools
 import sys

@@ -1,4 +1,4 @@
-R"""(Tells turns.hpp when a worker compiles, and when it is about to time something."""
+R"""(turns: tells turns.hpp when a worker compiles, and when it is about to time something."""
 
 import contextlib
 import ctypes

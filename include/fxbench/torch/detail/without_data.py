@@ -1,4 +1,4 @@
-R"""(Compiles a graph on tensors that have no memory, to fill the compiler's cache."""
+R"""(without_data: compiles a graph on tensors that have no memory, to fill the compiler's cache."""
 
 import time
 from collections.abc import Callable

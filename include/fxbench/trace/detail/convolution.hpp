@@ -1,11 +1,9 @@
 // FLOPs and bytes of convolutions, forward and backward.
 #pragma once
 
-#include <algorithm>
 #include <cmath>
 #include <cstddef>
 #include <string>
-#include <string_view>
 
 #include <fxbench/trace/detail/call.hpp>
 #include <fxbench/trace/detail/values.hpp>

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <zlib.h>
+#include <boost/core/noncopyable.hpp>
 
 #include <algorithm>
 #include <cstddef>
@@ -24,7 +25,7 @@ namespace fxbench::trace::detail {
 inline constexpr std::size_t default_chunk = std::size_t{256} << 10U;
 
 /// The uncompressed bytes of a file. Gzip is told by its first bytes, not by the name.
-class Input {
+class Input : boost::noncopyable {
  public:
   explicit Input(const std::filesystem::path& path)
       : path_(path), file_(std::fopen(path.c_str(), "rbe")) {
@@ -33,8 +34,6 @@ class Input {
     gzip_ = stream_.avail_in >= 2 && packed_[0] == 0x1F && packed_[1] == 0x8B;
     if (gzip_ && inflateInit2(&stream_, 16 + MAX_WBITS) != Z_OK) throw std::bad_alloc();
   }
-  Input(const Input&) = delete;
-  Input& operator=(const Input&) = delete;
   ~Input() {
     if (gzip_) inflateEnd(&stream_);
   }

@@ -1,7 +1,6 @@
 // FLOPs and bytes of matrix products and attention.
 #pragma once
 
-#include <algorithm>
 #include <cstddef>
 #include <optional>
 

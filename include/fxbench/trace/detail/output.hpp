@@ -2,8 +2,8 @@
 #pragma once
 
 #include <zlib.h>
+#include <boost/core/noncopyable.hpp>
 
-#include <cstddef>
 #include <filesystem>
 #include <new>
 #include <string>
@@ -15,7 +15,7 @@
 
 namespace fxbench::trace::detail {
 
-class Output {
+class Output : boost::noncopyable {
  public:
   explicit Output(const std::filesystem::path& path)
       : file_(path), gzip_(path.extension() == ".gz") {
@@ -24,8 +24,6 @@ class Output {
       throw std::bad_alloc();
     }
   }
-  Output(const Output&) = delete;
-  Output& operator=(const Output&) = delete;
   ~Output() {
     if (gzip_) deflateEnd(&stream_);
   }

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <array>
+#include <boost/nowide/utf/convert.hpp>
 #include <charconv>
 #include <cmath>
 #include <cstddef>
@@ -48,15 +49,6 @@ inline std::optional<std::uint32_t> utf16_unit(std::string_view text) {
   return unit;
 }
 
-inline void append_utf8(std::string& out, std::uint32_t c) {
-  if (c >= 0xD800 && c <= 0xDFFF) c = 0xFFFD;
-  constexpr std::array<std::uint32_t, 4> leads{0, 0xC0, 0xE0, 0xF0};
-  unsigned rest = 0;
-  for (const std::uint32_t limit : {0x80U, 0x800U, 0x10000U}) rest += c >= limit ? 1 : 0;
-  out += static_cast<char>(leads.at(rest) | c >> (6 * rest));
-  while (rest-- > 0) out += static_cast<char>(0x80U | ((c >> (6 * rest)) & 0x3FU));
-}
-
 /// A string's text as valid UTF-8. A backslash that starts no escape stays as it is.
 inline std::string decoded(std::string_view raw) {
   constexpr std::string_view escapes = "\"\\/bfnrt";
@@ -70,7 +62,8 @@ inline std::string decoded(std::string_view raw) {
     } else if (const auto unit = utf16_unit(text)) {
       const std::uint32_t low = utf16_unit(text.substr(6)).value_or(0);
       const bool pair = *unit >> 10U == 0x36 && low >> 10U == 0x37;
-      append_utf8(out, pair ? 0x10000 + ((*unit & 0x3FFU) << 10U) + (low & 0x3FFU) : *unit);
+      const std::array units{static_cast<char16_t>(*unit), static_cast<char16_t>(low)};
+      out += boost::nowide::utf::convert_string<char>(units.data(), units.data() + (pair ? 2 : 1));
       used = pair ? 12 : 6;
     } else if (contains(escapes, text.substr(1, 1))) {
       out += meanings[escapes.find(text[1])];

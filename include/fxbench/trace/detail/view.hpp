@@ -15,6 +15,7 @@
 #include <string_view>
 #include <vector>
 
+#include <fxbench/core/detail/sort.hpp>
 #include <fxbench/core/text.hpp>
 #include <fxbench/trace/analysis.hpp>
 #include <fxbench/trace/diff.hpp>
@@ -66,19 +67,12 @@ inline std::vector<Row> rows_of(const std::vector<Row>& all, std::int64_t device
 
 /// Largest `size` first and unknown last, or names from A to Z. Ties keep their order.
 template <class Item, class Size>
-std::vector<Item> first_items(const std::vector<Item>& items, const View& view, const Size& size) {
-  std::vector<const Item*> order;
-  order.reserve(items.size());
-  for (const Item& item : items) order.push_back(&item);
-  std::ranges::sort(order, [&](const Item* a, const Item* b) {
-    if (view.sort == SortBy::name) return a->name < b->name;
-    return size(*a) != size(*b) ? size(*a) > size(*b) : a < b;
+std::vector<Item> first_items(std::vector<Item> items, const View& view, const Size& size) {
+  fxbench::detail::sort_stably(items, [&](const Item& a, const Item& b) {
+    return view.sort == SortBy::name ? a.name < b.name : size(a) > size(b);
   });
-  if (view.top > 0 && order.size() > view.top) order.resize(view.top);
-  std::vector<Item> first;
-  first.reserve(order.size());
-  for (const Item* item : order) first.push_back(*item);
-  return first;
+  if (view.top > 0 && items.size() > view.top) items.resize(view.top);
+  return items;
 }
 
 inline std::vector<Row> selected(const std::vector<Row>& rows, const View& view) {

@@ -4,10 +4,7 @@
 #include <algorithm>
 #include <concepts>
 #include <cstddef>
-#include <functional>
-#include <optional>
 #include <string>
-#include <utility>
 #include <vector>
 
 #include <boost/hana/basic_tuple.hpp>
@@ -16,7 +13,6 @@
 #include <fxbench/core/concepts.hpp>
 #include <fxbench/core/lazy.hpp>
 #include <fxbench/spec/backend.hpp>
-#include <fxbench/spec/eager.hpp>
 #include <fxbench/subject/options.hpp>
 #include <fxbench/worker/detail/policies.hpp>
 

@@ -5,6 +5,7 @@
 #include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
+#include <boost/core/noncopyable.hpp>
 
 #include <algorithm>
 #include <atomic>
@@ -133,7 +134,7 @@ inline std::vector<std::string>& own_command() {
 
 /// It may be used from several threads. The server leads a process group, so Ctrl-C reaches only
 /// us.
-class ForkServer {
+class ForkServer : boost::noncopyable {
  public:
   /// `command` is a program with its arguments. Empty means this program.
   ForkServer(std::vector<std::string> command, const std::string& key, bool warm) {
@@ -156,8 +157,6 @@ class ForkServer {
     pid_ = spawn.start(program, command, "the worker command " + program);
   }
 
-  ForkServer(const ForkServer&) = delete;
-  ForkServer& operator=(const ForkServer&) = delete;
   ~ForkServer() {
     if (pid_ > 0) end_group(pid_);
   }

@@ -1,6 +1,7 @@
 // What a session needs of a subject, whatever its kind.
 #pragma once
 
+#include <boost/core/noncopyable.hpp>
 #include <functional>
 #include <string>
 
@@ -27,11 +28,8 @@ struct Compilation {
 };
 
 /// A subject with live tensors, and eager's results on them.
-class LiveSubject {
+class LiveSubject : boost::noncopyable {
  public:
-  LiveSubject() = default;
-  LiveSubject(const LiveSubject&) = delete;
-  LiveSubject& operator=(const LiveSubject&) = delete;
   virtual ~LiveSubject() = default;
 
   /// Runs eager. Later compilations are checked against it, unless the answer has a problem.

@@ -2,13 +2,12 @@
 #pragma once
 
 #include <concepts>
-#include <cstddef>
 #include <string>
 #include <utility>
 
 #include <fxbench/core/measure.hpp>
 #include <fxbench/core/target.hpp>
-#include <fxbench/python/environment.hpp>
+#include <fxbench/python/detail/environment.hpp>
 #include <fxbench/repro/detail/script.hpp>
 #include <fxbench/spec/eager.hpp>
 #include <fxbench/subject/detail/whole_source.hpp>

@@ -3,6 +3,7 @@
 
 #include <poll.h>
 #include <unistd.h>
+#include <boost/core/noncopyable.hpp>
 
 #include <atomic>
 #include <functional>
@@ -21,7 +22,7 @@
 
 namespace fxbench::detail {
 
-class WorkerProcess {
+class WorkerProcess : boost::noncopyable {
  public:
   /// With `quiet` its output is kept for the message if it dies. Otherwise it goes to our stderr.
   WorkerProcess(std::shared_ptr<ForkServer> server, bool quiet, const std::atomic<bool>* stop)
@@ -31,8 +32,6 @@ class WorkerProcess {
     pid_ = server_->start(theirs.get(), quiet ? log_.descriptor() : STDERR_FILENO, stop);
   }
 
-  WorkerProcess(const WorkerProcess&) = delete;
-  WorkerProcess& operator=(const WorkerProcess&) = delete;
   ~WorkerProcess() { end(); }
 
   /// As a Connection.

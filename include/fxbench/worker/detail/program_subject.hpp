@@ -13,7 +13,6 @@
 #include <fxbench/check/detail/checksums.hpp>
 #include <fxbench/check/detail/recheck.hpp>
 #include <fxbench/check/detail/reference.hpp>
-#include <fxbench/core/lazy.hpp>
 #include <fxbench/cuda/detail/device.hpp>
 #include <fxbench/subject/detail/compiled.hpp>
 #include <fxbench/worker/detail/live_subject.hpp>

@@ -12,7 +12,6 @@
 #include <fxbench/capture/detail/captured.hpp>
 #include <fxbench/core/detail/json.hpp>
 #include <fxbench/core/error.hpp>
-#include <fxbench/graph/detail/observation_json.hpp>
 #include <fxbench/graph/format.hpp>
 #include <fxbench/graph/level.hpp>
 #include <fxbench/report/file.hpp>

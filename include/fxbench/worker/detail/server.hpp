@@ -15,7 +15,7 @@
 #include <fxbench/core/detail/file_guard.hpp>
 #include <fxbench/core/detail/memory.hpp>
 #include <fxbench/core/lazy.hpp>
-#include <fxbench/python/environment.hpp>
+#include <fxbench/python/detail/environment.hpp>
 #include <fxbench/subject/levels.hpp>
 #include <fxbench/subject/observe.hpp>
 #include <fxbench/timer/detail/timeline.hpp>

@@ -6,11 +6,9 @@
 #include <memory>
 #include <optional>
 #include <string>
-#include <utility>
 
 #include <fxbench/check/detail/target_recheck.hpp>
 #include <fxbench/check/detail/target_reference.hpp>
-#include <fxbench/core/lazy.hpp>
 #include <fxbench/core/target.hpp>
 #include <fxbench/worker/detail/live_subject.hpp>
 

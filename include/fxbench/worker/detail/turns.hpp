@@ -5,13 +5,13 @@
 #include <ATen/record_function.h>
 #include <fcntl.h>
 #include <poll.h>
+#include <boost/core/noncopyable.hpp>
 
 #include <cerrno>
 #include <cstdint>
 #include <functional>
 #include <memory>
 #include <mutex>
-#include <string>
 #include <string_view>
 #include <utility>
 
@@ -29,7 +29,7 @@ enum class Activity : std::uint8_t { idle, compiling, running, tuning_gpu, tunin
 
 /// Locks on two bytes of a file that all workers have: one for the host, and one for the GPU. A
 /// worker shares what it uses, and holds it alone to tune. A dead worker's locks go with it.
-class Turns {
+class Turns : boost::noncopyable {
  public:
   /// For one request. `keep_alive` is called every so often while it waits for others.
   FXBENCH_LAZY explicit Turns(std::function<void()> keep_alive)
@@ -42,8 +42,6 @@ class Turns {
     waited_ = {};
   }
 
-  Turns(const Turns&) = delete;
-  Turns& operator=(const Turns&) = delete;
   ~Turns() {
     hooks_.reset();
     at::removeCallback(callback_);

@@ -1,12 +1,8 @@
 // What opens a report on several targets: the scores, and the faults by their cause.
 #pragma once
 
-#include <algorithm>
-#include <cstddef>
 #include <map>
-#include <set>
 #include <string>
-#include <string_view>
 #include <tuple>
 #include <utility>
 #include <vector>

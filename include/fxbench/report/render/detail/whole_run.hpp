@@ -12,7 +12,7 @@
 #include <fxbench/report/detail/numbers.hpp>
 #include <fxbench/report/detail/overlap.hpp>
 #include <fxbench/report/detail/section.hpp>
-#include <fxbench/report/render/events.hpp>
+#include <fxbench/report/render/detail/events.hpp>
 
 namespace fxbench::detail {
 

@@ -9,9 +9,7 @@
 #include <fxbench/graph/print.hpp>
 #include <fxbench/report/detail/numbers.hpp>
 
-namespace fxbench {
-
-namespace detail {
+namespace fxbench::detail {
 
 /// "graph break in Net.forward, 3 times"
 FXBENCH_LAZY std::string event_title(const DynamoEvent& event) {
@@ -35,19 +33,17 @@ FXBENCH_LAZY std::string event_title(const DynamoEvent& event) {
   }
 }
 
-}  // namespace detail
-
 /// One for each event, with its count, its reason or failed guard, and the user's line.
 /// They hold the user's text as it is: escape it for where it goes.
 FXBENCH_LAZY std::vector<std::string> event_lines(const std::vector<DynamoEvent>& events) {
   std::vector<std::string> lines;
   for (const DynamoEvent& event : events) {
-    std::string& line = lines.emplace_back(detail::event_title(event));
+    std::string& line = lines.emplace_back(event_title(event));
     const bool guard = event.kind == DynamoEvent::Kind::recompile;
     if (!event.reason.empty()) line += (guard ? ", on the failed guard: " : ": ") + event.reason;
-    if (!event.source.file.empty()) line += " (" + detail::describe(event.source) + ')';
+    if (!event.source.file.empty()) line += " (" + describe(event.source) + ')';
   }
   return lines;
 }
 
-}  // namespace fxbench
+}  // namespace fxbench::detail

@@ -4,15 +4,14 @@
 #include <vector>
 
 #include <fxbench/core/environment.hpp>
-#include <fxbench/core/source.hpp>
 #include <fxbench/core/text.hpp>
 #include <fxbench/python/interpreter.hpp>
 
-namespace fxbench {
+namespace fxbench::detail {
 
 /// Describes this machine, with the name of the GPU numbered `gpu`.
 inline Environment current_environment(int gpu = 0) {
-  const detail::python::Namespace scope(detail::python_modules().source("environment"));
+  const python::Namespace scope(python_modules().source("environment"));
   const std::vector<std::string> lines = scope.call("environment", gpu).strings();
   return {.fxbench = std::string(version),
           .python = lines.at(0),
@@ -25,4 +24,4 @@ inline Environment current_environment(int gpu = 0) {
           .threads = std::stoi(lines.at(7))};
 }
 
-}  // namespace fxbench
+}  // namespace fxbench::detail

@@ -1,0 +1,3 @@
+#include "engine.hpp"
+
+FXBENCH_ENGINE()

@@ -1,0 +1,3 @@
+#include "files.hpp"
+
+FXBENCH_FILES()
