@@ -17,11 +17,7 @@ set(fxbench_test_environment PYTHONDONTWRITEBYTECODE=1 TORCHINDUCTOR_VEC_ISA_OK=
 
 find_program(FXBENCH_CCACHE ccache)
 if(FXBENCH_CCACHE AND NOT DEFINED CMAKE_CXX_COMPILER_LAUNCHER)
-  # Without this sloppiness ccache declines every unit that uses a precompiled header.
-  set(CMAKE_CXX_COMPILER_LAUNCHER
-      env CCACHE_SLOPPINESS=pch_defines,time_macros,include_file_mtime,include_file_ctime
-      "${FXBENCH_CCACHE}")
-  add_compile_options("$<$<COMPILE_LANG_AND_ID:CXX,Clang>:SHELL:-Xclang -fno-pch-timestamp>")
+  set(CMAKE_CXX_COMPILER_LAUNCHER "${FXBENCH_CCACHE}")
 endif()
 
 if(NOT CMAKE_LINKER_TYPE AND NOT CMAKE_EXE_LINKER_FLAGS MATCHES "-fuse-ld")
@@ -42,19 +38,6 @@ function(fxbench_executable name)
   add_executable(${name} ${arg_UNPARSED_ARGUMENTS})
   if(DEFINED arg_OPTIMIZE)
     target_compile_options(${name} PRIVATE "$<$<CONFIG:>:-O${arg_OPTIMIZE}>")
-  endif()
-endfunction()
-
-# fxbench_use_once(<target> files|engine)
-#
-# For an unoptimised target. It gets a header of once/ precompiled, and links what that compiles
-# once. The compiler accepts a precompiled header only under the options that it was made with.
-function(fxbench_use_once target part)
-  target_link_libraries(${target} PRIVATE fxbench_once_${part})
-  if(CMAKE_DISABLE_PRECOMPILE_HEADERS)
-    target_compile_options(${target} PRIVATE "SHELL:-include '${PROJECT_SOURCE_DIR}/cmake/once/${part}.hpp'")
-  else()
-    target_precompile_headers(${target} REUSE_FROM fxbench_header_${part})
   endif()
 endfunction()
 
@@ -81,19 +64,3 @@ $<$<BOOL:${folders}>:-isystem$<JOIN:${folders},\n-isystem>>
 $<$<BOOL:${macros}>:-D$<JOIN:${macros},\n-D>>
 ")
 endfunction()
-
-# The header is a target of its own, so that no unit waits for the library that goes with it.
-function(_fxbench_add_once part library)
-  file(CONFIGURE OUTPUT empty.cpp CONTENT "")
-  add_library(fxbench_header_${part} OBJECT EXCLUDE_FROM_ALL "${PROJECT_BINARY_DIR}/empty.cpp")
-  target_link_libraries(fxbench_header_${part} PRIVATE ${library})
-  target_precompile_headers(fxbench_header_${part} PRIVATE "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/once/${part}.hpp")
-  add_library(fxbench_once_${part} STATIC EXCLUDE_FROM_ALL "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/once/${part}.cpp")
-  target_link_libraries(fxbench_once_${part} PUBLIC ${library} ${ARGN})
-  target_precompile_headers(fxbench_once_${part} REUSE_FROM fxbench_header_${part})
-endfunction()
-
-_fxbench_add_once(files fxbench::core)
-if(FXBENCH_WITH_TORCH)
-  _fxbench_add_once(engine fxbench::fxbench fxbench_once_files)
-endif()

@@ -20,7 +20,7 @@ sys.exit(any(m.version(p.split("==")[0]) != p.split("==")[1] for p in sys.stdin.
 # alone, clang-tidy would borrow the flags of a unit with a similar name.
 run_clang_tidy() {
   local folder=$build/lint units=("$@")
-  configure "$folder" -DFXBENCH_BUILD_BENCH=ON -DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON &&
+  configure "$folder" -DFXBENCH_BUILD_BENCH=ON &&
     cmake --build "$folder" --target fxbench_list_headers || return
   if [[ -n $library ]]; then units=("$folder/tests/headers/everything.cpp" "$@"); fi
   local unit

@@ -12,9 +12,6 @@ if(FXBENCH_BUILD_PROGRAMS)
   if(FXBENCH_WITH_TORCH AND NOT FXBENCH_BUILD_WHEEL)
     fxbench_executable(fxbench_program ${level} fxbench.cpp)
     target_link_libraries(fxbench_program PRIVATE fxbench::fxbench)
-    if(NOT FXBENCH_OPTIMIZE)
-      fxbench_use_once(fxbench_program engine)
-    endif()
     set_target_properties(fxbench_program PROPERTIES OUTPUT_NAME fxbench RUNTIME_OUTPUT_DIRECTORY
                                                                          "${PROJECT_BINARY_DIR}/bin")
     add_dependencies(fxbench_programs fxbench_program)
@@ -90,11 +87,11 @@ if(problem)
                       "-DFXBENCH_BUILD_EXAMPLES=OFF.")
 endif()
 
-# They are always targets, for clang-tidy and for --target.
+# Each takes up to a minute to compile. They are always targets, for clang-tidy and for --target.
 set(heavy custom_spec libtorch_function doctest_suite own_program)
 foreach(name IN LISTS heavy)
   fxbench_executable(${name} ${name}.cpp)
-  fxbench_use_once(${name} engine)
+  target_link_libraries(${name} PRIVATE fxbench::fxbench)
 endforeach()
 target_link_libraries(doctest_suite PRIVATE fxbench::detail_doctest)
 

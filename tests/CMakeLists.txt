@@ -52,28 +52,24 @@ endforeach()
   set_property(DIRECTORY APPEND PROPERTY TEST_INCLUDE_FILES "${script}")
 endfunction()
 
-# fxbench_add_doctest(<target> [ENVIRONMENT <name>=<value>...])
+# Registers the cases of <target> that the option <filter> picks.
+function(_fxbench_add_doctest name target filter)
+  _fxbench_add_tests(
+    ${name}
+    COMMAND "$<TARGET_FILE:${target}>" ${filter}
+    CPU_ARGUMENTS --test-suite-exclude=gpu
+    GPU_ARGUMENTS --test-suite=gpu
+    GPU_PATTERN "\"gpu\"" ${ARGN})
+endfunction()
+
+# fxbench_add_doctest(<target>)
 #
 # Links doctest's main into an executable and registers it. The suite "gpu" is <target>.gpu.
 function(fxbench_add_doctest target)
   target_link_libraries(${target} PRIVATE fxbench_doctest_main)
-  get_target_property(listed ${target} SOURCES)
-  set(sources "")
-  foreach(source IN LISTS listed)
-    cmake_path(ABSOLUTE_PATH source)
-    # Cases may stand in headers that a source includes.
-    file(STRINGS "${source}" headers REGEX "^#include \"")
-    cmake_path(GET source PARENT_PATH folder)
-    list(TRANSFORM headers REPLACE "^#include \"([^\"]+)\".*" "${folder}/\\1")
-    list(APPEND sources "${source}" ${headers})
-  endforeach()
-  _fxbench_add_tests(
-    ${target}
-    COMMAND "$<TARGET_FILE:${target}>"
-    CPU_ARGUMENTS --test-suite-exclude=gpu
-    GPU_ARGUMENTS --test-suite=gpu
-    GPU_PATTERN "\"gpu\""
-    SOURCES ${sources} ${ARGN})
+  get_target_property(sources ${target} SOURCES)
+  list(TRANSFORM sources PREPEND "${CMAKE_CURRENT_SOURCE_DIR}/")
+  _fxbench_add_doctest(${target} ${target} "" SOURCES ${sources})
 endfunction()
 
 # fxbench_add_pytest(<file> [NAME <name>] [FIXTURE <name>] [ENVIRONMENT <name>=<value>...])

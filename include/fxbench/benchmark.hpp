@@ -9,7 +9,6 @@
 
 #include <fxbench/core/concepts.hpp>
 #include <fxbench/core/lazy.hpp>
-#include <fxbench/core/measure.hpp>
 #include <fxbench/core/profile.hpp>
 #include <fxbench/core/result.hpp>
 #include <fxbench/repro/detail/script.hpp>

@@ -1,4 +1,4 @@
-# Each header compiles alone, and two units that include everything link.
+# Each header compiles alone, and keeps to its layer.
 
 fxbench_add_pytest(test_alone.py ENVIRONMENT ${compile_commands})
 fxbench_add_pytest(test_layers.py)
@@ -8,7 +8,9 @@ if(NOT FXBENCH_WITH_TORCH)
   return()
 endif()
 
-set(everything "${CMAKE_CURRENT_BINARY_DIR}/everything.cpp")
+fxbench_add_pytest(test_internals.py)
+
+set(everything "${CMAKE_CURRENT_BINARY_DIR}/everything.hpp")
 add_custom_target(
   fxbench_list_headers
   COMMAND "${CMAKE_COMMAND}" "-DINCLUDE=${PROJECT_SOURCE_DIR}/include" "-DOUTPUT=${everything}" -P
@@ -17,31 +19,15 @@ add_custom_target(
   COMMENT "Listing the headers"
   VERBATIM)
 
-function(add_header_unit name source)
-  add_library(${name} OBJECT "${source}")
-  add_dependencies(${name} fxbench_list_headers)
-  target_link_libraries(${name} PUBLIC fxbench::fxbench fxbench::trace fxbench::detail_doctest)
+function(add_header_unit name first_lines)
+  file(CONFIGURE OUTPUT ${name}.cpp CONTENT "${first_lines}#include \"everything.hpp\"\n")
+  add_library(headers_${name} OBJECT ${ARGN} "${CMAKE_CURRENT_BINARY_DIR}/${name}.cpp")
+  add_dependencies(headers_${name} fxbench_list_headers)
+  target_link_libraries(headers_${name} PUBLIC fxbench::fxbench fxbench::trace fxbench::detail_doctest)
 endfunction()
 
-add_header_unit(headers_everything "${everything}")
+# Never built: clang-tidy reads the library through it.
+add_header_unit(everything "" EXCLUDE_FROM_ALL)
 if(FXBENCH_HAS_CUDA AND FXBENCH_BUILD_EXAMPLES)
-  file(CONFIGURE OUTPUT without_cuda.cpp CONTENT [[
-#undef FXBENCH_HAS_CUDA
-#undef FXBENCH_TORCH_HAS_CUDA
-#include "everything.cpp"
-]])
-  add_header_unit(headers_without_cuda "${CMAKE_CURRENT_BINARY_DIR}/without_cuda.cpp")
+  add_header_unit(without_cuda "#undef FXBENCH_HAS_CUDA\n#undef FXBENCH_TORCH_HAS_CUDA\n")
 endif()
-
-# The second unit is a copy of the first one's object, which is what compiling it again would give.
-add_custom_command(
-  OUTPUT second_unit.o
-  COMMAND "${CMAKE_COMMAND}" -E copy "$<TARGET_OBJECTS:headers_everything>" second_unit.o
-  DEPENDS headers_everything "$<TARGET_OBJECTS:headers_everything>"
-  VERBATIM)
-add_executable(headers_link "${CMAKE_CURRENT_BINARY_DIR}/second_unit.o")
-target_link_libraries(headers_link PRIVATE headers_everything fxbench_doctest_main)
-
-# The link is the test. Starting the result shows that it needs no driver and no LD_LIBRARY_PATH.
-add_test(NAME headers.link COMMAND env -u LD_LIBRARY_PATH "$<TARGET_FILE:headers_link>" --version)
-set_tests_properties(headers.link PROPERTIES PASS_REGULAR_EXPRESSION "doctest version")

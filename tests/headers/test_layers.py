@@ -11,8 +11,10 @@ ROWS = [
     ["core"],
     ["graph", "cuda", "trace"],
     ["report"],
-    ["timer", "python"],
-    ["program"],
+    ["python", "timer"],
+    ["torch"],
+    ["capture"],
+    ["subject"],
     ["check"],
     ["spec", "repro"],
     ["worker"],
@@ -22,6 +24,7 @@ ROWS = [
 ]
 ROW = {name: i for i, row in enumerate(ROWS) for name in row} | {None: len(ROWS)}
 SCRIPTS = sorted(str(path.relative_to(INCLUDE)) for path in INCLUDE.rglob("*.py"))
+DEFINITION = r"^(?:def |class |(?=\w+(?::.*)? = ))(\w+)"
 
 
 def uses(name):
@@ -87,6 +90,38 @@ def test_umbrella_leaves_out_the_slow_headers():
 def test_no_two_scripts_define_one_name():
     """Embedded scripts are joined in one namespace, where the later would replace the earlier."""
     texts = ((INCLUDE / name).read_text() for name in SCRIPTS)
-    names = [name for text in texts for name in re.findall(r"^(?:def|class) (\w+)", text, re.M)]
+    names = [name for text in texts for name in re.findall(DEFINITION, text, re.M)]
     assert len(names) > 100
     assert sorted(name for name in set(names) if names.count(name) > 1) == []
+
+
+@pytest.mark.parametrize("name", SCRIPTS)
+def test_a_module_is_listed_once_under_its_name(name):
+    path = INCLUDE / name
+    listing = str(path.with_name("modules.hpp").relative_to(INCLUDE))
+    assert [header for header in HEADERS if name in includes(header)[0]] == [listing]
+    assert set(uses(name)) <= reached(listing)
+    text = path.read_text()
+    assert text.startswith(f'R"""({path.stem}: ')
+    assert text[text.index('\n\n"""') :] == '\n\n""")"""\n'
+
+
+def test_what_cpp_names_in_python_is_there():
+    code = "".join((INCLUDE / header).read_text() for header in HEADERS)
+    listed = re.findall(r'(\w+)_modules\(\)\s*\.source\(\s*"([\w ]+)"', code)
+    modules = {
+        f"fxbench/{part}/detail/{name}.py" for part, names in listed for name in names.split()
+    }
+    assert len(modules) > 40
+    assert modules - set(SCRIPTS) == set()
+
+    python = "".join((INCLUDE / name).read_text() for name in SCRIPTS)
+    defined = set(re.findall(r"(?:def |class |self\.|^    (?=\w+:))(\w+)", python, re.M))
+    called = re.findall(r'(?:[.>]call|python_call|support|ask_about)\(\s*"(?:\w+\.)?(\w+)"', code)
+    members = re.findall(r'"(?:\w+ = )?(?:side|whole|remarks|hooks)\.(\w+)', code)
+    assert len(called) > 20 and len(members) > 30
+    assert {*called, *members} - defined <= {"globals"}
+
+
+def test_graphs_are_data_with_no_python():
+    assert [name for name in SCRIPTS if ROW[folder(name)] < ROW["python"]] == []

@@ -1,10 +1,9 @@
 fxbench_executable(report_readers_test reader_test.cpp)
-fxbench_use_once(report_readers_test files)
+target_link_libraries(report_readers_test PRIVATE fxbench::core)
 fxbench_add_doctest(report_readers_test)
 
 fxbench_executable(report_tool tool.cpp)
-fxbench_use_once(report_tool files)
-target_link_libraries(report_tool PRIVATE fxbench::detail_cli11)
+target_link_libraries(report_tool PRIVATE fxbench::core fxbench::detail_cli11)
 foreach(topic compare exports files merge page ranking released scores whole)
   fxbench_add_pytest(test_${topic}.py ENVIRONMENT "REPORT_TOOL=$<TARGET_FILE:report_tool>")
 endforeach()

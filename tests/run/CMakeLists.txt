@@ -1,5 +1,5 @@
 # The scheduler, with scripted workers and no LibTorch.
 
 fxbench_executable(scheduler_test scheduler_test.cpp)
-fxbench_use_once(scheduler_test files)
+target_link_libraries(scheduler_test PRIVATE fxbench::core)
 fxbench_add_doctest(scheduler_test)

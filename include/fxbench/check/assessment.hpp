@@ -10,7 +10,6 @@
 #include <vector>
 
 #include <fxbench/core/accuracy.hpp>
-#include <fxbench/core/enum.hpp>
 #include <fxbench/core/measurement.hpp>
 
 namespace fxbench {

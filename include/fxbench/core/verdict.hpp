@@ -8,7 +8,6 @@
 #include <string>
 #include <string_view>
 
-#include <fxbench/core/enum.hpp>
 #include <fxbench/core/error.hpp>
 #include <fxbench/core/measurement.hpp>
 #include <fxbench/core/statistics.hpp>

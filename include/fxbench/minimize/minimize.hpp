@@ -5,7 +5,6 @@
 #include <optional>
 #include <string>
 
-#include <fxbench/core/lazy.hpp>
 #include <fxbench/minimize/detail/run_minimize.hpp>
 #include <fxbench/minimize/detail/search.hpp>
 #include <fxbench/report/findings.hpp>

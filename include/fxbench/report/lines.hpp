@@ -8,7 +8,6 @@
 #include <string_view>
 #include <vector>
 
-#include <fxbench/core/enum.hpp>
 #include <fxbench/core/result.hpp>
 #include <fxbench/core/units.hpp>
 #include <fxbench/graph/graph.hpp>

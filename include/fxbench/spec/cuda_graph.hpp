@@ -2,7 +2,6 @@
 #pragma once
 
 #include <functional>
-#include <string>
 #include <string_view>
 
 #include <fxbench/core/concepts.hpp>
@@ -44,25 +43,19 @@ struct BasicCudaGraphSpec {
     if (program.device().kind != Device::Kind::cuda) {
       throw Skipped("CUDA graphs need a GPU, and this runs on the CPU");
     }
-    const auto say = [&](const std::string& inside) {
+    const Executable plain = [&] {
+      using detail::python::Entered;
       const auto& scope = program.detail_state().scope;
-      if (scope) scope->exec("user_settings.in_cuda_graph = " + inside);
-    };
-    Executable plain;
-    say("True");
-    try {
-      plain = inner(program);
-    } catch (...) {
-      say("False");
-      throw;
-    }
-    say("False");
+      const Entered inside =
+          scope ? Entered(scope->call("user_settings.for_cuda_graph")) : Entered();
+      return inner(program);
+    }();
     return detail::capture_cuda_graph(program, plain);
   }
 
   static Source source_over(Source inner) {
-    inner.call = "capture_cuda_graph(user_settings.for_cuda_graph(lambda: " + inner.call +
-                 "), inputs, DEVICE)";
+    inner.call = "capture_cuda_graph(user_settings.for_cuda_graph()(lambda: " + inner.call +
+                 ")(), inputs, DEVICE)";
     return inner.include(detail::spec_modules().source("cuda_graph"));
   }
 };

@@ -8,7 +8,6 @@
 
 #include <fxbench/capture/capture.hpp>
 #include <fxbench/core/error.hpp>
-#include <fxbench/core/lazy.hpp>
 #include <fxbench/core/source.hpp>
 #include <fxbench/core/text.hpp>
 #include <fxbench/spec/detail/modules.hpp>

@@ -1,5 +1,6 @@
-R"""(imports: imports the user's files."""
+R"""(imports: finds and imports the user's files."""
 
+import importlib.machinery
 import importlib.util
 import os
 import sys
@@ -57,6 +58,17 @@ def packages_around(path: str) -> list[str]:
     if name.isidentifier() and os.path.isfile(os.path.join(folder, name, "__init__.py")):
         return [*packages_around(os.path.join(folder, name)), name]
     return []
+
+
+def find_module(name: str) -> str:
+    """Its file, found without importing its packages."""
+    sys.path.insert(0, os.getcwd())
+    top, *parts = name.split(".")
+    spec = importlib.util.find_spec(top)
+    for part in parts:
+        folders = list(spec.submodule_search_locations or ()) if spec else []
+        spec = importlib.machinery.PathFinder.find_spec(part, folders)
+    return (spec.origin or "") if spec else ""
 
 
 """)"""

@@ -2,7 +2,6 @@ R"""(live_outline: digests of values, by which two processes can tell whether th
 
 import argparse
 import collections
-import contextlib
 import contextvars
 import ctypes
 import enum
@@ -22,6 +21,7 @@ import torch
 from ...torch.detail.internals import Private
 from ...torch.detail.subclasses import parts_in
 from .pickle_code import cell_state
+from .reach import attributes_of
 
 SHOWN_WHOLE = (
     *(type(None), float, complex, str, bytes, bytearray, range, slice, itertools.count),
@@ -41,19 +41,6 @@ def is_followed(module_name: Any) -> bool:
 
 def is_followed_function(value: Any) -> bool:
     return type(value) is types.FunctionType and is_followed(value.__globals__.get("__name__"))
-
-
-def attributes_of(value: Any) -> dict[str, Any]:
-    """Its own, with those in slots."""
-    found = {}
-    with contextlib.suppress(TypeError):
-        found = dict(vars(value))
-    for kind in type(value).__mro__:
-        for name, slot in vars(kind).items() if "__slots__" in vars(kind) else ():
-            if type(slot) is types.MemberDescriptorType:
-                with contextlib.suppress(AttributeError):
-                    found[name] = slot.__get__(value)
-    return found
 
 
 def tensor_digest(tensor: Any) -> str:

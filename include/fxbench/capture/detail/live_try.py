@@ -21,7 +21,8 @@ from ...torch.detail.internals import Private
 from .calls import each_call_in
 from .describe_basics import is_installed, is_script
 from .live_load import LiveCopy
-from .live_outline import Outline, attributes_of, is_followed, is_followed_function
+from .live_outline import Outline, is_followed, is_followed_function
+from .reach import attributes_of
 from .unpickle import member_named
 
 # PyTorch reads these, and its own code is not followed.

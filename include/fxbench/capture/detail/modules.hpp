@@ -15,7 +15,6 @@ inline const ModuleSet& capture_modules() {
 #include <fxbench/capture/detail/describe_inputs.py>
 #include <fxbench/capture/detail/describe_settings.py>
 #include <fxbench/capture/detail/describe_tensors.py>
-#include <fxbench/capture/detail/find_module.py>
 #include <fxbench/capture/detail/imports.py>
 #include <fxbench/capture/detail/instance.py>
 #include <fxbench/capture/detail/live_load.py>

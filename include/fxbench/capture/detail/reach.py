@@ -32,6 +32,19 @@ def items_in(path: str, value: Any) -> Iterator[tuple[str, Any]]:
         yield from ((f"{path}[{i}]", item) for i, item in enumerate(value))
 
 
+def attributes_of(value: Any) -> dict[str, Any]:
+    """Its own, with those in slots."""
+    found = {}
+    with contextlib.suppress(TypeError):
+        found = dict(vars(value))
+    for kind in type(value).__mro__:
+        for name, slot in vars(kind).items() if "__slots__" in vars(kind) else ():
+            if type(slot) is types.MemberDescriptorType:
+                with contextlib.suppress(AttributeError):
+                    found[name] = slot.__get__(value)
+    return found
+
+
 def held_by(path: str, value: Any) -> Iterator[tuple[str, Any]]:
     """What a call through `value` can read, one step away."""
     yield from items_in(path, value)
@@ -48,13 +61,9 @@ def held_by(path: str, value: Any) -> Iterator[tuple[str, Any]]:
             names = (name for part in nested_code(value.__code__) for name in part.co_names)
             yield from ((n, value.__globals__[n]) for n in names if n in value.__globals__)
     elif not isinstance(value, type | types.ModuleType):
-        for name, item in getattr(value, "__dict__", {}).items():
+        for name, item in attributes_of(value).items():
             inner = name in ("_parameters", "_buffers", "_modules", "_orig_mod")
             yield path if inner else attribute_path(path, name), item
-        for kind in type(value).__mro__:
-            for name, slot in vars(kind).items() if "__slots__" in vars(kind) else ():
-                if isinstance(slot, types.MemberDescriptorType):
-                    yield attribute_path(path, name), getattr(value, name, None)
         if callable(value):
             method = "forward" if isinstance(value, torch.nn.Module) else "__call__"
             yield path, getattr(type(value), method, None)

@@ -41,7 +41,7 @@ inline bool is_module_name(const std::string& text) {
 
 /// None of the user's code runs for this.
 inline std::string file_of_module(const std::string& name) {
-  const Source finder = capture_modules().source("find_module");
+  const Source finder = capture_modules().source("imports");
   const std::string file = first_line_of(
       {python::executable(), "-c", source_text(finder) + "print(find_module(sys.argv[1]))", name});
   if (is_file(file)) return file;

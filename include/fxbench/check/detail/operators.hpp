@@ -6,7 +6,6 @@
 #include <ATen/ops/arange.h>
 
 #include <cstdint>
-#include <initializer_list>
 #include <string_view>
 #include <vector>
 

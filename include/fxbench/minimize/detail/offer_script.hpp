@@ -28,7 +28,7 @@ FXBENCH_LAZY ShortRun run_short_script(Worker& worker, const std::string& text) 
   const ScratchFolder folder;
   const std::string file = (folder.path() / "short.py").string();
   write_file(file, text);
-  const Source run = repro_modules().source("run_script", python_call("run_short_script", file));
+  const Source run = repro_modules().source("short", python_call("run_short_script", file));
   try {
     const auto times = decoded<std::vector<double>>(parse_json(worker.evaluate(run)));
     return {.lost = Seconds{times.at(1) - times.at(0)}};
@@ -63,8 +63,8 @@ FXBENCH_LAZY std::string try_short_script(Worker& worker, const std::string& tex
 /// All that a short script can spell out of the graph's values.
 FXBENCH_LAZY Spelled all_small_values(Worker& worker, const Graph& graph) {
   Spelled all;
-  const Json values = parse_json(
-      worker.evaluate(repro_modules().source("literals", "small_values(inputs)"), graph));
+  const Json values =
+      parse_json(worker.evaluate(repro_modules().source("short", "small_values(inputs)"), graph));
   for (const Input& input : graph.inputs) {
     if (!input.tensor || is_blank(*input.tensor)) continue;
     const Values& own = input.tensor->values;

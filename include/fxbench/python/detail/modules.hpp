@@ -7,7 +7,6 @@ namespace fxbench::detail {
 
 inline const ModuleSet& python_modules() {
   static const auto* all = new ModuleSet("python", {},
-#include <fxbench/python/detail/environment.py>
 #include <fxbench/python/detail/errors.py>
 #include <fxbench/python/detail/interpreter.py>
 #include <fxbench/python/detail/places.py>

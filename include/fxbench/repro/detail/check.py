@@ -42,7 +42,7 @@ Observe = Callable[[int], Observed]  # Makes the call with a seed.
 def unwritten_elements(expected: Observe, group: str, index: int) -> Any:
     """Where eager's result follows what fresh memory holds."""
 
-    class Fill(Private.TorchDispatchMode):  # type: ignore[misc]
+    class Fill(Private.TorchDispatchMode):  # type: ignore[misc, valid-type]
         def __torch_dispatch__(self, op: Any, _: Any, args: Any = (), kwargs: Any = None) -> Any:
             result = op(*args, **(kwargs or {}))
             if "empty" in op.__name__:

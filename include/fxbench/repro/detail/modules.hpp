@@ -14,10 +14,9 @@ inline const ModuleSet& repro_modules() {
 #include <fxbench/repro/detail/check_law.py>
 #include <fxbench/repro/detail/check_slope.py>
 #include <fxbench/repro/detail/check_values.py>
-#include <fxbench/repro/detail/literals.py>
 #include <fxbench/repro/detail/pytest_file.py>
 #include <fxbench/repro/detail/run.py>
-#include <fxbench/repro/detail/run_script.py>
+#include <fxbench/repro/detail/short.py>
 #include <fxbench/repro/detail/whole_check.py>
 #include <fxbench/repro/detail/whole_run.py>
   );

@@ -8,7 +8,6 @@
 #include <fxbench/core/detail/folder_lock.hpp>
 #include <fxbench/core/lazy.hpp>
 #include <fxbench/graph/file.hpp>
-#include <fxbench/report/file.hpp>
 #include <fxbench/report/render/detail/output.hpp>
 #include <fxbench/repro/detail/pytest_file.hpp>
 #include <fxbench/run/detail/context.hpp>

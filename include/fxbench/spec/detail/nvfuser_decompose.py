@@ -133,7 +133,7 @@ def declare_running_statistics(x: Any, weight: Any, bias: Any, mean: Any, *rest:
 def hidden_writes() -> dict[Any, Any]:
     """Replaces the operators that write to an argument without saying so in their schema."""
     aten = torch.ops.aten
-    table = Private.get_decompositions([aten.cudnn_batch_norm])
+    table: dict[Any, Any] = Private.get_decompositions([aten.cudnn_batch_norm])
     return table | {aten.native_batch_norm.default: declare_running_statistics}
 
 

@@ -70,10 +70,11 @@ class UserSettings:
             options["triton.cudagraphs"] = False  # Captures do not nest.
         return options
 
-    def for_cuda_graph(self, compile_inner: Callable[[], Any]) -> Any:
+    @contextlib.contextmanager
+    def for_cuda_graph(self) -> Iterator[None]:
         self.in_cuda_graph = True
         try:
-            return compile_inner()
+            yield
         finally:
             self.in_cuda_graph = False
 

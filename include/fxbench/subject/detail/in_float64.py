@@ -13,7 +13,7 @@ WIDER = dict.fromkeys((torch.float16, torch.bfloat16, torch.float32), torch.floa
 WIDER[torch.complex64] = torch.complex128
 
 
-class Widening(Private.TorchDispatchMode):  # type: ignore[misc]
+class Widening(Private.TorchDispatchMode):  # type: ignore[misc, valid-type]
     """Undoes the program's own casts, and widens the tensors that were not found beforehand."""
 
     def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:

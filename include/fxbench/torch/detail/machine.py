@@ -1,7 +1,10 @@
-R"""(machine: what a worker asks about its GPUs and their memory."""
+R"""(machine: what a worker asks about its versions, its GPUs and their memory."""
 
 import gc
+import importlib.metadata
 import json
+import platform
+import re
 
 import torch
 
@@ -25,6 +28,28 @@ def compile_serially(serial: bool) -> None:
 
 def collect_garbage() -> None:
     gc.collect()
+
+
+def installed(package: str) -> str:
+    try:
+        return importlib.metadata.version(package)
+    except importlib.metadata.PackageNotFoundError:
+        return ""
+
+
+def environment(gpu: int) -> list[str]:
+    with open("/proc/cpuinfo", encoding="utf-8") as file:
+        cpu = re.search(r"^model name\s*: (.*)", file.read(), re.MULTILINE)
+    return [
+        platform.python_version(),
+        str(torch.__version__),
+        torch.version.cuda or "",
+        installed("triton"),
+        installed("lightning-thunder"),
+        torch.cuda.get_device_name(gpu) if gpu < torch.cuda.device_count() else "",
+        cpu[1] if cpu else platform.machine(),
+        str(torch.get_num_threads()),
+    ]
 
 
 """)"""

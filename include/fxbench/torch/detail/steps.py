@@ -112,7 +112,7 @@ def listing_steps(path: str, given: list[tuple[str, str]]) -> Iterator[None]:
                 note("pass", observer.passname)
         return result
 
-    def before(path: str, hook: Callable[..., None]) -> Any:
+    def before(path: str, hook: Callable[..., object]) -> Any:
         return around(path, lambda usual, *a, **named: (hook(*a, **named), usual(*a, **named))[1])
 
     for group, name in given:

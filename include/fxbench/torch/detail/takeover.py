@@ -26,7 +26,7 @@ def replace_compile(torch: Any, compile_instead: Callable[[Any, dict[str, Any]],
 def for_each_module_class(torch: Any, visit: Callable[[Any], None]) -> None:
     """Those that there are, and those to come."""
 
-    def new_class(cls: Any, **given: Any) -> None:
+    def new_class(cls: Any, /, **given: Any) -> None:
         super(torch.nn.Module, cls).__init_subclass__(**given)
         visit(cls)
 

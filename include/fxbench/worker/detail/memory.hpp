@@ -7,19 +7,12 @@
 
 #include <fxbench/core/lazy.hpp>
 #include <fxbench/core/text.hpp>
-#include <fxbench/python/interpreter.hpp>
 #include <fxbench/spec/detail/cuda_capture.hpp>
-#include <fxbench/torch/detail/modules.hpp>
+#include <fxbench/torch/detail/machine.hpp>
 
 namespace fxbench::detail {
 
 inline bool gpu_is_lost() { return cuda::context_is_broken() || capture_was_abandoned(); }
-
-/// Has the functions of machine.py.
-inline const python::Namespace& machine_scope() {
-  static const auto* scope = new python::Namespace(torch_modules().source("machine"));
-  return *scope;
-}
 
 /// Other workers need what PyTorch keeps for later calls.
 FXBENCH_LAZY void empty_gpu_cache() {

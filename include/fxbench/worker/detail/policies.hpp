@@ -7,10 +7,10 @@
 
 #include <fxbench/core/measure.hpp>
 #include <fxbench/core/target.hpp>
-#include <fxbench/python/detail/environment.hpp>
 #include <fxbench/repro/detail/script.hpp>
 #include <fxbench/spec/eager.hpp>
 #include <fxbench/subject/detail/whole_source.hpp>
+#include <fxbench/torch/detail/machine.hpp>
 #include <fxbench/worker/detail/any_policy.hpp>
 #include <fxbench/worker/detail/machine.hpp>
 

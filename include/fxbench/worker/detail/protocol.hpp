@@ -14,6 +14,7 @@
 #include <fxbench/core/error.hpp>
 #include <fxbench/graph/format.hpp>
 #include <fxbench/graph/level.hpp>
+#include <fxbench/graph/slice.hpp>
 #include <fxbench/report/file.hpp>
 #include <fxbench/worker/detail/answers.hpp>
 #include <fxbench/worker/detail/machine.hpp>

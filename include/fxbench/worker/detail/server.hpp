@@ -15,10 +15,10 @@
 #include <fxbench/core/detail/file_guard.hpp>
 #include <fxbench/core/detail/memory.hpp>
 #include <fxbench/core/lazy.hpp>
-#include <fxbench/python/detail/environment.hpp>
 #include <fxbench/subject/levels.hpp>
 #include <fxbench/subject/observe.hpp>
 #include <fxbench/timer/detail/timeline.hpp>
+#include <fxbench/torch/detail/machine.hpp>
 #include <fxbench/torch/detail/preload.hpp>
 #include <fxbench/worker/detail/catalog.hpp>
 #include <fxbench/worker/detail/host_probe.hpp>

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include <fxbench/core/lazy.hpp>
+#include <fxbench/graph/slice.hpp>
 #include <fxbench/graph/summary.hpp>
 #include <fxbench/worker/detail/protocol.hpp>
 

@@ -6,13 +6,19 @@
 #include <fxbench/core/environment.hpp>
 #include <fxbench/core/text.hpp>
 #include <fxbench/python/interpreter.hpp>
+#include <fxbench/torch/detail/modules.hpp>
 
 namespace fxbench::detail {
 
+/// Has the functions of machine.py.
+inline const python::Namespace& machine_scope() {
+  static const auto* scope = new python::Namespace(torch_modules().source("machine"));
+  return *scope;
+}
+
 /// Describes this machine, with the name of the GPU numbered `gpu`.
 inline Environment current_environment(int gpu = 0) {
-  const python::Namespace scope(python_modules().source("environment"));
-  const std::vector<std::string> lines = scope.call("environment", gpu).strings();
+  const std::vector<std::string> lines = machine_scope().call("environment", gpu).strings();
   return {.fxbench = std::string(version),
           .python = lines.at(0),
           .torch = lines.at(1),

@@ -1,4 +1,6 @@
 // The timers that need LibTorch, and every timer's script.
+#pragma once
+
 #include <ATen/core/Tensor.h>
 #include <ATen/ops/empty.h>
 #include <ATen/ops/ones.h>
@@ -12,13 +14,12 @@
 #include <fxbench/core/detail/file.hpp>
 #include <fxbench/timer/timers.hpp>
 
-#undef CHECK  // LibTorch's logging has one too.
-#include "support.hpp"
+#include "../timer/support.hpp"
+
+namespace timer_cases {
 
 using namespace fxbench;
 using namespace std::chrono_literals;
-
-namespace {
 
 struct ScriptOnly {
   static constexpr std::string_view name = "script";
@@ -31,9 +32,9 @@ static_assert(!WithMemory<WallTimer>::attaches_profiler);
 static_assert(TimesKernels<WithMemory<TorchProfilerTimer>> && !TimesKernels<WithMemory<WallTimer>>);
 static_assert(Scriptable<WithMemory<ScriptOnly>> && !Times<WithMemory<ScriptOnly>>);
 
-constexpr std::int64_t mib = 1 << 20;
+inline constexpr std::int64_t mib = 1 << 20;
 
-void check_peaks(at::DeviceType type, Device device) {
+inline void check_peaks(at::DeviceType type, Device device) {
   const auto block = [&](std::int64_t size) {
     return at::empty({size * mib}, at::TensorOptions(type).dtype(at::kByte));
   };
@@ -79,12 +80,10 @@ int run_with_timers(const std::string& checks) {
   return status;
 }
 
-int run_checks(const std::string& checks) {
+inline int run_checks(const std::string& checks) {
   return run_with_timers<WallTimer, CuptiKernelTimer, CuptiBusyTimer, CuptiSpanTimer,
                          CudaEventTimer, TorchProfilerTimer, WithMemory<WallTimer>>(checks);
 }
-
-}  // namespace
 
 TEST_CASE("peak memory on the CPU") { check_peaks(at::kCPU, on_cpu); }
 
@@ -222,3 +221,5 @@ assert peak_bytes(lambda: torch.empty(1 << 20, device=gpu), None, gpu) == 4 << 2
 }
 
 #endif
+
+}  // namespace timer_cases

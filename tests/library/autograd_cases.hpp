@@ -1,5 +1,7 @@
 // Backward on a device after Python has replaced autograd's engine. A pretend device stands in for
 // a GPU, since autograd gives threads to every kind but the CPU.
+#pragma once
+
 #include <ATen/detail/PrivateUse1HooksInterface.h>
 #include <ATen/ops/ones.h>
 #include <c10/core/impl/FakeGuardImpl.h>
@@ -10,10 +12,9 @@
 
 #include <fxbench/subject/detail/inputs.hpp>
 
-#undef CHECK  // LibTorch's logging has one too.
-#include <doctest/doctest.h>
+#include <fxbench/doctest.hpp>
 
-namespace {
+namespace autograd_cases {
 
 using torch::autograd::AutogradContext;
 using torch::autograd::variable_list;
@@ -24,7 +25,7 @@ struct Hooks : at::PrivateUse1HooksInterface {
   [[nodiscard]] bool isAvailable() const override { return true; }
 };
 
-void add_pretend_device() {
+inline void add_pretend_device() {
   static const c10::impl::FakeGuardImpl<at::kPrivateUse1> guard;
   static Hooks hooks;
   const c10::impl::DeviceGuardImplRegistrar registered(at::kPrivateUse1, &guard);
@@ -32,7 +33,7 @@ void add_pretend_device() {
   at::RegisterPrivateUse1HooksInterface(&hooks);
 }
 
-at::Tensor on_pretend_device() {
+inline at::Tensor on_pretend_device() {
   static std::array<float, 4> values{};
   c10::Storage storage({}, sizeof values, at::DataPtr(values.data(), {at::kPrivateUse1, 0}));
   at::Tensor tensor = at::detail::make_tensor<c10::TensorImpl>(
@@ -63,8 +64,6 @@ struct ToHost : torch::autograd::Function<ToHost> {
   }
 };
 
-}  // namespace
-
 TEST_CASE("backward still reaches a device when Python starts after a first backward pass") {
   add_pretend_device();
   const at::Tensor x = at::ones({4}).requires_grad_();
@@ -77,3 +76,5 @@ TEST_CASE("backward still reaches a device when Python starts after a first back
   CHECK(gradient().equal(at::ones({4})));
   CHECK(gradient().equal(at::ones({4})));
 }
+
+}  // namespace autograd_cases

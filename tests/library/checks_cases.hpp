@@ -1,4 +1,6 @@
 // The checks for test suites. Times come from a fake timer, so no verdict depends on the machine.
+#pragma once
+
 #include <fxbench/doctest.hpp>
 
 // Read after doctest, this header must no longer replace CHECK with one that aborts.
@@ -14,13 +16,13 @@
 #include <fxbench/core/detail/scratch.hpp>
 #include <fxbench/timer/wall.hpp>
 
-namespace {
+namespace checks_cases {
 
 using namespace fxbench;
 using Outcome = Assessment::Outcome;
 
 /// What the pass that ran last claims to have taken, in microseconds.
-double claimed = 0;
+inline double claimed = 0;
 
 struct ClaimedTimer {
   static constexpr std::string_view name = "claimed";
@@ -80,12 +82,12 @@ struct ForwardOnlySpec {
   }
 };
 
-Function sine_function() {
+inline Function sine_function() {
   return {[](const Tensors& inputs) { return inputs[0].sin(); },
           {at::arange(8.0).requires_grad_()}};
 }
 
-Graph sine_graph() {
+inline Graph sine_graph() {
   using enum Node::Kind;
   return {.name = "sine",
           .storages = {{.bytes = 32}},
@@ -95,17 +97,17 @@ Graph sine_graph() {
                     {"output", output, "output", {Argument::tuple({Argument::node("y")})}}}};
 }
 
-bool has(const std::string& text, const std::string& part) { return text.find(part) != text.npos; }
+inline bool has(const std::string& text, const std::string& part) {
+  return text.find(part) != text.npos;
+}
 
 /// The exit status, a space, and all that the script printed.
-std::string run_script(const std::filesystem::path& path) {
+inline std::string run_script(const std::filesystem::path& path) {
   const fxbench::detail::python::Namespace scope;
   scope.exec("import subprocess, sys\ndone = subprocess.run([sys.executable, " +
              fxbench::detail::python_string(path.string()) + "], capture_output=True, text=True)");
   return scope.eval("f'{done.returncode} {done.stdout}{done.stderr}'").str();
 }
-
-}  // namespace
 
 TEST_CASE("a claim that holds is true, for a graph and for a function") {
   FXBENCH_REQUIRE(matches_eager<EagerSpec>(sine_graph()));
@@ -200,3 +202,5 @@ TEST_CASE("the macros fail where they should" * doctest::expected_failures(4)) {
   CHECK(failed.outcome == Outcome::passed);
   FXBENCH_CHECK(failed);
 }
+
+}  // namespace checks_cases

@@ -1,3 +1,0 @@
-#include "engine.hpp"
-
-FXBENCH_ENGINE()

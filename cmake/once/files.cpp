@@ -1,3 +1,0 @@
-#include "files.hpp"
-
-FXBENCH_FILES()
