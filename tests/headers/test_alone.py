@@ -1,13 +1,12 @@
 """Each header compiles alone and without warnings, given only its own CMake target's options.
 
-To save time, a header may start from a precompiled fxbench header that it always includes anyway.
-That brings in nothing that it would not have had, so it cannot hide a missing include.
+To save time, a header may follow fxbench headers that it always includes anyway, of which the first
+may be precompiled. They bring in nothing that it would not have had, so they cannot hide a missing
+include. One start of the compiler thus tries a chain of headers, each of which includes the last.
 
-The compiler is stopped at the header's end, before it instantiates function templates. That finds
-every undeclared name, but not a type that is incomplete only inside such a template.
-
-Only the public headers that need no LibTorch are tried. If FXBENCH_TEST_THOROUGH is set, and not to
-"ci", those are compiled in full, and all the others are tried too.
+The default run tries the public headers that need no LibTorch. The compiler is stopped before it
+instantiates function templates. That finds every undeclared name, but not a type that is incomplete
+only inside such a template. The thorough run compiles those in full, and tries all the others too.
 """
 
 import os
@@ -23,9 +22,11 @@ LIBRARY_COST = {"ATen/": 4, "torch/": 4, "pybind11/": 3, "CLI/": 2, "nlohmann/":
 HEADER_COST = 0.04
 PRECOMPILING_FACTOR = 2.5
 
-THOROUGH = os.environ.get("FXBENCH_TEST_THOROUGH", "") not in ("", "ci")
+THOROUGH = bool(os.environ.get("FXBENCH_TEST_THOROUGH"))
 QUICK = [header for header in HEADERS if "detail/" not in header and not needs_torch(header)]
 CHOSEN = HEADERS if THOROUGH else QUICK
+IN_FULL = QUICK if THOROUGH else []
+CHAINED = [header for header in CHOSEN if header not in IN_FULL]
 END = "the header was read to its end"
 
 
@@ -60,6 +61,32 @@ def bases():
     return base
 
 
+def chains():
+    """As few as hold each header once: a maximum matching of headers with those before."""
+    base, after = bases(), {}
+
+    def may_precede(header):
+        names = sorted(reached(header, conditional=False).intersection(CHAINED))
+        alike = (n for n in names if (component(n), base[n]) == (component(header), base[header]))
+        return sorted(alike, key=cost, reverse=True)
+
+    def place(header, tried):
+        for name in may_precede(header):
+            if name not in tried:
+                tried.add(name)
+                if name not in after or place(after[name], tried):
+                    after[name] = header
+                    return True
+        return False
+
+    found = [[header] for header in CHAINED if not place(header, set())]
+    for chain in found:
+        while chain[-1] in after:
+            chain.append(after[chain[-1]])
+    assert sorted(header for chain in found for header in chain) == sorted(CHAINED)
+    return found + [[header] for header in IN_FULL]
+
+
 def compile_text(target, text, *options):
     words = Path(os.environ["FXBENCH_COMPILE_COMMANDS"], f"compile-{target}.txt")
     if not words.exists():
@@ -88,11 +115,10 @@ def precompile(tmp_path_factory):
         file.unlink(missing_ok=True)  # Hundreds of megabytes each, and pytest keeps old folders.
 
 
-@pytest.mark.parametrize("header", CHOSEN)
-def test_compiles_alone(header, precompile):
-    target, base = component(header), bases()[header]
+@pytest.mark.parametrize("chain", chains(), ids=lambda chain: chain[0])
+def test_each_compiles_alone(chain, precompile):
+    target, base = component(chain[0]), bases()[chain[0]]
     options = ["-include", precompile(target, base)] if base else []
-    stop = "" if THOROUGH and header in QUICK else f'static_assert(false, "{END}");\n'
-    compile_text(
-        target, f"#include <{header}>\n{stop}", *options, "-fsyntax-only", "-x", "c++", "-"
-    )
+    text = "".join(f"#include <{header}>\n" for header in chain)
+    text += "" if chain[0] in IN_FULL else f'static_assert(false, "{END}");\n'
+    compile_text(target, text, *options, "-fsyntax-only", "-x", "c++", "-")
