@@ -1,15 +1,12 @@
 """Runs pytest for CTest: `gpu` tests skip without a GPU, and a run of only skips exits 77."""
 
 import ctypes
+import os
 import sys
 
 SKIPPED = 77
-
-try:
-    import pytest
-except ModuleNotFoundError:
-    print(f"Skipped: {sys.executable} has no pytest.")
-    sys.exit(SKIPPED)
+ROOT = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
+WARM = os.path.join(ROOT, "tests", "program", "warm")
 
 
 def has_driver() -> bool:
@@ -28,27 +25,56 @@ def has_gpu() -> bool:
     return bool(torch.cuda.is_available())
 
 
-class Plugin:
-    def __init__(self) -> None:
-        self.passed = 0
+def share_caches() -> None:
+    """All tests compile into one folder of the build, and leave the developer's caches alone."""
+    build = os.path.dirname(os.path.dirname(os.environ["FXBENCH"]))
+    cache = os.environ.setdefault("FXBENCH_CACHE", os.path.join(build, "tests", "cache"))
+    os.environ["TORCHINDUCTOR_CACHE_DIR"] = os.path.join(cache, "inductor-cache")
+    os.environ["TRITON_CACHE_DIR"] = os.path.join(cache, "triton-cache")
 
-    @pytest.hookimpl(tryfirst=True)
-    def pytest_runtest_setup(self, item: pytest.Item) -> None:
-        if item.get_closest_marker("gpu") and not has_gpu():
-            pytest.skip("there is no GPU")
 
-    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        self.passed += report.when == "call" and report.passed
+def start_again_warm(file: str) -> None:
+    """Tests that drive the program run in a fork of a Python that has imported PyTorch."""
+    folders = [folder for folder in os.environ.get("PYTHONPATH", "").split(os.pathsep) if folder]
+    wanted = os.path.basename(os.path.dirname(file)) in ("program", "bindings")
+    if wanted and WARM not in folders:
+        os.environ["PYTHONPATH"] = os.pathsep.join([WARM, *folders])
+        os.environ |= {"CUDA_VISIBLE_DEVICES": "", "OMP_NUM_THREADS": "1"}
+        os.execv(sys.executable, [sys.executable, *sys.argv])
+
+
+def run(arguments: list[str]) -> int:
+    try:
+        import pytest
+    except ModuleNotFoundError:
+        print(f"Skipped: {sys.executable} has no pytest.")
+        return SKIPPED
+
+    class Plugin:
+        passed = 0
+
+        @pytest.hookimpl(tryfirst=True)
+        def pytest_runtest_setup(self, item: pytest.Item) -> None:
+            if item.get_closest_marker("gpu") and not has_gpu():
+                pytest.skip("there is no GPU")
+
+        def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+            self.passed += report.when == "call" and report.passed
+
+    plugin = Plugin()
+    status = pytest.main(arguments, plugins=[plugin])
+    clean = status in (pytest.ExitCode.OK, pytest.ExitCode.NO_TESTS_COLLECTED)
+    return SKIPPED if clean and plugin.passed == 0 else status
 
 
 def main() -> int:
     if sys.argv[-2:] == ["-m", "gpu"] and not has_driver():  # Collecting would import PyTorch.
         print("Skipped: there is no GPU.")
         return SKIPPED
-    plugin = Plugin()
-    status = pytest.main(sys.argv[1:], plugins=[plugin])
-    clean = status in (pytest.ExitCode.OK, pytest.ExitCode.NO_TESTS_COLLECTED)
-    return SKIPPED if clean and plugin.passed == 0 else status
+    share_caches()
+    if sys.argv[-2:] == ["-m", "not gpu"]:
+        start_again_warm(sys.argv[1])
+    return run(sys.argv[1:])
 
 
 if __name__ == "__main__":

@@ -10,7 +10,6 @@ import pytest
 
 BUILD = os.environ["FXBENCH_BUILD"]
 THOROUGH = bool(os.environ.get("FXBENCH_TEST_THOROUGH"))
-SLOWEST = THOROUGH and os.environ["FXBENCH_TEST_THOROUGH"] != "ci"
 
 
 @pytest.fixture(scope="module")
@@ -76,7 +75,7 @@ def test_package_holds_no_path_of_this_machine(installed, checkout):
 
 # One run with Inductor is enough: it takes most of this file's time.
 @pytest.mark.parametrize(
-    ("prefix", "specs"), [("installed", "eager" + ",inductor" * SLOWEST), ("unpacked", "eager")]
+    ("prefix", "specs"), [("installed", "eager" + ",inductor" * THOROUGH), ("unpacked", "eager")]
 )
 def test_fxbench_reports(consumer, request, prefix, specs):
     program = request.getfixturevalue(prefix) / "bin/fxbench"

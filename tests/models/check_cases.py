@@ -720,8 +720,11 @@ def one_huge_value():
 
 
 def cache_filled_with(value, scale=1):
+    """The value grows with each call, since eager's cache may get the memory of an earlier one."""
+    calls = itertools.count()
+
     def fills(x):
-        return torch.cat([x * scale, x.new_full((248, 64), value)])
+        return torch.cat([x * scale, x.new_full((248, 64), value + next(calls))])
 
     return instead(fills)
 

@@ -1,4 +1,4 @@
-"""Trains a two-layer tensor-parallel transformer, and calls each collective. For torchrun."""
+"""Trains a tensor-parallel transformer layer, and calls each collective. For torchrun."""
 
 import torch
 import torch.distributed as dist
@@ -50,12 +50,11 @@ def stays_sharded(a, b):
 dist.init_process_group("gloo")
 mesh = init_device_mesh("cpu", (dist.get_world_size(),))
 torch.manual_seed(0)
-model = nn.Sequential(Block(), Block())
+model = Block()
 plan = {name: SequenceParallel() for name in ("before", "between")}
 plan |= {name: ColwiseParallel(input_layouts=Shard(1)) for name in ("q", "k", "v", "up")}
 plan |= {name: RowwiseParallel(output_layouts=Shard(1)) for name in ("out", "down")}
-for block in model:
-    parallelize_module(block, mesh, plan)
+parallelize_module(model, mesh, plan)
 for _ in range(2):
     torch.compile(transformer)(torch.randn(2, 4, 32)).sum().backward()
 torch.compile(each_collective)(torch.arange(8.0).view(4, 2) + 0.5)

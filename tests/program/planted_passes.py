@@ -96,7 +96,7 @@ def slows():
 
 def slow_gpt2():
     models = runpy.run_path(str(Path(__file__).parent.parent / "models/real.py"))
-    return with_pass("pre_grad_custom_pass", slowing_pass, models["gpt2"])
+    return with_pass("pre_grad_custom_pass", slowing_pass, models["small_gpt2"])
 
 
 def trains():
@@ -113,7 +113,7 @@ def sleeps():
 
 def pools():
     def f(x):
-        y = nn.functional.max_pool2d(x, 3, 1, 1)
+        y = nn.functional.max_pool2d(x, 2, 1)
         return y * 2 + y * 3 + y * 4 + y * 5
 
     return f, (torch.randn(4, 8, 64, 64, requires_grad=True),)

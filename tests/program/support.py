@@ -1,6 +1,7 @@
 """Runs the built program, and the scripts that it writes."""
 
 import importlib.metadata
+import importlib.util
 import json
 import os
 import re
@@ -13,13 +14,14 @@ from pathlib import Path
 
 import pytest
 
-HERE = Path(__file__).parent
+HERE = Path(__file__).absolute().parent
+WARM = HERE / "warm"
+# The variables that a warm fork would be too late for.
+READ_AT_START = re.compile(r"PYTHON|FXBENCH_PYTHON|TORCH(?!.*_DIR$)")
 HARD, REAL = HERE.parent / "models/hard.py", HERE.parent / "models/real.py"
 PROGRAMS, BACKENDS = HERE / "programs.py", HERE / "backends.py"
 THOROUGH = bool(os.environ.get("FXBENCH_TEST_THOROUGH"))
-SLOWEST = THOROUGH and os.environ["FXBENCH_TEST_THOROUGH"] != "ci"
 thorough = pytest.mark.skipif(not THOROUGH, reason="needs FXBENCH_TEST_THOROUGH")
-slowest = pytest.mark.skipif(not SLOWEST, reason="needs the whole thorough run")
 bugs_of_2_11 = pytest.mark.skipif(
     not importlib.metadata.version("torch").startswith("2.11."),
     reason="the bugs are those of PyTorch 2.11",
@@ -29,28 +31,56 @@ QUICK_WHOLE = ["--timers", "wall", "--budget", "5ms"]
 QUICK = [*QUICK_WHOLE, "--no-whole"]
 
 
+def skip_unless_thorough_or_gpu(device):
+    if device == "cpu" and not THOROUGH:
+        pytest.skip("needs FXBENCH_TEST_THOROUGH")
+
+
+def needs(*packages):
+    """A mark. Unlike `importorskip`, it does not spend seconds on importing them."""
+    missing = [name for name in packages if not importlib.util.find_spec(name)]
+    return pytest.mark.skipif(bool(missing), reason=f"needs {' and '.join(missing)}")
+
+
 def environment(device="cpu", **more):
+    """For a cold start, in which each Python imports PyTorch itself."""
+    folders = os.environ.get("PYTHONPATH", "").split(os.pathsep)
+    variables = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
+    if others := [folder for folder in folders if folder not in ("", str(WARM))]:
+        variables["PYTHONPATH"] = os.pathsep.join(others)
+    if device == "cpu":
+        variables["CUDA_VISIBLE_DEVICES"] = ""
     # One thread, since OpenMP stalls for milliseconds when tests share the cores.
-    hidden = {"CUDA_VISIBLE_DEVICES": ""} if device == "cpu" else {}
-    return os.environ | hidden | {"OMP_NUM_THREADS": "1"} | {k: str(v) for k, v in more.items()}
+    return variables | {"OMP_NUM_THREADS": "1"} | {k: str(v) for k, v in more.items()}
 
 
-def warm_environment(device, **more):
+def warm_environment(device="cpu", **more):
     """The same, in which a fork stands in for a new Python, unless PyTorch would read `more`."""
-    plain = not any(name.startswith(("PYTHON", "TORCH", "TMP", "FXBENCH_PY")) for name in more)
-    usable = device == "cpu" and plain and "PYTHONPATH" not in os.environ
-    return environment(device, **more, **{"PYTHONPATH": HERE / "warm"} if usable else {})
+    variables = environment(device, **more)
+    if device == "cpu" and not any(map(READ_AT_START.match, more)):
+        folders = str(WARM), variables.get("PYTHONPATH")
+        variables["PYTHONPATH"] = os.pathsep.join(filter(None, folders))
+    return variables
+
+
+def empty_cache(folder):
+    """For FXBENCH_CACHE. It has only the precompiled header, which takes many seconds to make."""
+    headers = "inductor-cache/precompiled_headers"
+    shared = Path(fxbench("cache").stdout.strip(), headers)
+    shared.mkdir(parents=True, exist_ok=True)
+    (folder / headers).parent.mkdir(parents=True)
+    (folder / headers).symlink_to(shared)
+    return folder
 
 
 def command(*arguments):
     return [os.environ["FXBENCH"], *map(str, arguments)]
 
 
-def fxbench(*arguments, status=0, device="cpu", cwd=None, **more):
+def fxbench(*arguments, status=0, device="cpu", cwd=None, cold=False, **more):
     done = subprocess.run(
         command(*arguments),
-        # A captured script must import PyTorch itself, after the hook.
-        env=(environment if "--" in arguments else warm_environment)(device, **more),
+        env=(environment if cold else warm_environment)(device, **more),
         cwd=cwd,
         capture_output=True,
         text=True,
@@ -61,7 +91,8 @@ def fxbench(*arguments, status=0, device="cpu", cwd=None, **more):
 
 def refusal(*arguments, **options):
     """The one line with which the program exits 2."""
-    done = fxbench(*arguments, status=2, **options)
+    # Only a script that fxbench itself has started keeps its traceback back.
+    done = fxbench(*arguments, status=2, **{"cold": "--" in arguments} | options)
     assert "Traceback" not in done.stderr
     last = done.stderr.splitlines()[-1]
     assert last.startswith("fxbench: ")
@@ -124,15 +155,22 @@ def report(folder, *arguments, **options):
     return Report(folder, fxbench("report", "-o", folder, *arguments, **options).stdout)
 
 
-def python(*arguments, device="cpu", **more):
+def python(*arguments, device="cpu", cwd=None, **more):
     """Runs a fresh interpreter in the script's folder, where neither fxbench nor the model is."""
     return subprocess.run(
         [sys.executable, *map(str, arguments)],
         env=warm_environment(device, **more),
-        cwd=next(a for a in arguments if isinstance(a, Path)).parent,
+        cwd=cwd or next(a for a in arguments if isinstance(a, Path)).parent,
         capture_output=True,
         text=True,
     )
+
+
+def python_alone(*arguments):
+    """The same, in a folder that holds no module, and without this process's PYTHONPATH."""
+    variables = environment(PYTHONPATH=WARM)
+    words = [sys.executable, *map(str, arguments)]
+    return subprocess.run(words, env=variables, cwd="/", capture_output=True, text=True)
 
 
 def assert_scripts_run(scripts, device):

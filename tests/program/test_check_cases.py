@@ -5,13 +5,13 @@ import re
 import runpy
 
 import pytest
-from support import HERE, QUICK, QUICK_WHOLE, SLOWEST, python, report, thorough
+from support import HERE, QUICK, QUICK_WHOLE, THOROUGH, python, report, thorough
 
 FILE = HERE.parent / "models/check_cases.py"
 DEFINED = runpy.run_path(str(FILE))
 ONE_OF_EACH_KIND = """same_inputs reused dropout quantise filled_mask sgd copy strides zero_sign
     int64 one_nan uninitialised tied_argsort bins cancels position same_gradient"""
-NAMES = list(DEFINED["CASES"]) if SLOWEST else ONE_OF_EACH_KIND.split()
+NAMES = list(DEFINED["CASES"]) if THOROUGH else ONE_OF_EACH_KIND.split()
 CASES = {name: DEFINED["CASES"][name] for name in NAMES}
 
 RUN_SCRIPTS = """

@@ -12,11 +12,11 @@ from support import (
     PROGRAMS,
     QUICK,
     command,
-    environment,
     fxbench,
     refusal,
     report,
     thorough,
+    warm_environment,
 )
 
 SAMPLE = HERE.parent / "samples/format1/graph0.json"
@@ -56,7 +56,7 @@ def test_refusals(tmp_path, arguments, words):
 
 def in_shell(line, *arguments):
     words = ["bash", "-c", line, "bash", *command(*arguments)]
-    return subprocess.run(words, env=environment(), capture_output=True, text=True)
+    return subprocess.run(words, env=warm_environment(), capture_output=True, text=True)
 
 
 def damaged(change):
@@ -96,6 +96,7 @@ def test_nothing_is_overwritten_unasked(tmp_path):
     )
 
 
+@thorough
 def test_a_failing_script_keeps_its_graphs(tmp_path):
     (tmp_path / "train.py").write_text(
         "import torch\ntorch.compile(lambda x: x + 1)(torch.ones(2))\n1 / 0\n"
@@ -147,6 +148,7 @@ def test_graphs_with_other_indices_are_not_identical(tmp_path):
     assert "graph1 had other indices" in refusal(*resume)
 
 
+@thorough
 @pytest.mark.parametrize(
     ("shell", "cause"),
     [('"$@" >/dev/full', "No space left on device"), ('"$@" >&-', "Bad file descriptor")],
@@ -163,7 +165,7 @@ def test_lost_output_is_an_error(tmp_path, shell, cause):
 @thorough
 def test_no_room_for_values_is_not_blamed_on_the_model(tmp_path, verb):
     done = in_shell(
-        'ulimit -f 20; "$@"', verb, f"{PROGRAMS}:large", "--save-inputs", "-o", tmp_path
+        'ulimit -Sf 20; "$@"', verb, f"{PROGRAMS}:large", "--save-inputs", "-o", tmp_path
     )
     assert done.returncode == 2
     assert re.search(r"fxbench: cannot write \S+\.pt: File too large$", done.stderr)

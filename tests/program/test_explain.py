@@ -80,9 +80,8 @@ def test_a_planted_pass_is_named(tmp_path, name, when, cause):
         ("padded_labels", "mismatch", "aot_autograd", ""),
     ],
 )
-def test_a_real_bug_is_explained(tmp_path, monkeypatch, name, when, stage, cause):
-    monkeypatch.setenv("CI", "true")  # Inductor is stricter then.
-    found, text = explain(tmp_path, f"{BUGS}:{name}", when)
+def test_a_real_bug_is_explained(tmp_path, name, when, stage, cause):
+    found, text = explain(tmp_path, f"{BUGS}:{name}", when, CI="true")  # Inductor is stricter.
     assert found["stage"] == stage and found["cause"].startswith(cause)
     short = tmp_path / found["short_script"]
     assert len(short.read_text().splitlines()) <= 40 and "fxbench" not in short.read_text()

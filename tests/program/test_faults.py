@@ -47,7 +47,7 @@ def saved(tmp_path_factory):
 @pytest.fixture(scope="module")
 def faulty(saved, tmp_path_factory):
     specs = planted(*FAULTS, "slow", "hungry")
-    options = ["--specs", specs, "--timeout", "20s", "--fail-on", "failed", *QUICK]
+    options = ["--specs", specs, "--timeout", "6s", "--fail-on", "failed", *QUICK]
     return report(tmp_path_factory.mktemp("faults"), saved / "graph0.json", *options, status=1)
 
 
@@ -77,7 +77,7 @@ def test_the_script_shows_the_fault(faulty, name, status, words):
 
 
 def test_a_script_for_a_hang_ends_itself(faulty):
-    assert "watch_for_faults(timeout=20.0)" in faulty.script(spec="hangs").read_text()
+    assert "watch_for_faults(timeout=6.0)" in faulty.script(spec="hangs").read_text()
 
 
 def test_the_others_are_intact(faulty):
@@ -93,7 +93,7 @@ def test_the_others_are_intact(faulty):
     assert faulty.script(spec="eager").exists() and faulty.script(spec="slow").exists()
 
 
-@pytest.mark.parametrize("ending", [signal.SIGKILL, signal.SIGINT])
+@pytest.mark.parametrize("ending", [signal.SIGKILL, pytest.param(signal.SIGINT, marks=thorough)])
 def test_resume_loses_nothing_finished(saved, tmp_path, ending):
     out, sign, log = tmp_path / "out", tmp_path / "sign", tmp_path / "log"
     arguments = [saved, "--specs", planted("waits_for_a_sign"), *QUICK]

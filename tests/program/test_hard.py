@@ -8,12 +8,13 @@ import torch
 from support import (
     CORES,
     HARD,
-    SLOWEST,
+    THOROUGH,
     assert_scripts_run,
     dynamo_graphs,
     load_script,
     nodes_of,
     report,
+    skip_unless_thorough_or_gpu,
 )
 
 PROGRAMS = {
@@ -25,8 +26,7 @@ PROGRAMS = {
 
 @pytest.fixture(scope="module")
 def hard(device, tmp_path_factory):
-    if not SLOWEST and device == "cpu":
-        pytest.skip("only in the thorough run")
+    skip_unless_thorough_or_gpu(device)
     targets = [f"{HARD}:{name}" for name in PROGRAMS]
     options = ["--specs", "eager,inductor", "--scripts", "all", "--budget", "10ms", "-j", CORES]
     return report(tmp_path_factory.mktemp("hard"), *targets, *options, device=device)
@@ -61,7 +61,7 @@ def test_every_result_is_ok(hard, device):
 def test_scripts_run_in_fresh_processes(hard, device):
     scripts = hard.scripts()
     assert len(scripts) == 13 * (2 if device == "cpu" else 4)
-    if not SLOWEST:
+    if not THOROUGH:
         wanted = (
             "checkpointed_graph0_inductor",
             "dynamic_batch_graph0_inductor",

@@ -14,12 +14,14 @@ from support import (
     HERE,
     QUICK_WHOLE,
     command,
+    empty_cache,
     environment,
     fxbench,
     is_running,
     python,
     refusal,
     report,
+    thorough,
     wait_until,
 )
 
@@ -56,11 +58,10 @@ def test_tensors_in_files_get_other_values_in_private(tmp_path):
     assert "signal 6" in done.run("crashing", "kernel")["reason"]
     stale = runs_of(done, "stale")
     assert [row["status"] for row in stale.values()] == ["mismatch"] * 2
-    script = [sys.executable, done.folder / stale["readonly"]["script"]]
-    shown = subprocess.run(script, cwd=home, env=environment(), capture_output=True, text=True)
+    shown = python(done.folder / stale["readonly"]["script"], cwd=home)
     assert shown.returncode == 1 and "mismatch" in shown.stderr, shown.stderr
-    script = [sys.executable, done.folder / stale["writable"]["script"], "--may-write"]
-    assert subprocess.run(script, cwd=home, env=environment()).returncode == 1
+    shown = python(done.folder / stale["writable"]["script"], "--may-write", cwd=home)
+    assert shown.returncode == 1 and "mismatch" in shown.stderr, shown.stderr
     assert state_of(home) == before
 
 
@@ -125,20 +126,28 @@ def test_compiled_code_is_kept_apart_and_under_complete_keys(tmp_path):
     users = {
         name: tmp_path / "users" / name for name in ("TORCHINDUCTOR_CACHE_DIR", "TRITON_CACHE_DIR")
     }
-    graphs = Path(fxbench("cache").stdout.strip()) / "inductor-cache/fxgraph"
+    cache = empty_cache(tmp_path / "cache")
 
     def statuses(folder, *names):
-        targets = [f"{COMPILED}:{name}" for name in names]
-        done = report(tmp_path / folder, *targets, "--no-grad", *QUICK_WHOLE, **users)
+        words = [*(f"{COMPILED}:{name}" for name in names), "--no-grad", *QUICK_WHOLE]
+        done = report(tmp_path / folder, *words, FXBENCH_CACHE=cache, **users)
         assert {row["status"] for row in done.rows()} == {"ok"}
         return [done.run(name, "inductor")["status"] for name in names]
 
     assert statuses("first", "plain", "bf16") == ["ok", "ok"]
-    assert list(graphs.glob("*/*/*"))
+    assert list(cache.glob("inductor-cache/fxgraph/*/*/*"))
     assert statuses("second", "swapped_lowering", "own_pattern", "fp16") == ["mismatch"] * 2 + [
         "ok"
     ]
     assert statuses("third", "plain") == ["ok"]
+    assert not (tmp_path / "users").exists()
+
+
+@thorough
+def test_importing_pytorch_makes_no_cache_of_the_users(tmp_path):
+    users = dict.fromkeys(("TORCHINDUCTOR_CACHE_DIR", "TRITON_CACHE_DIR"), tmp_path / "users")
+    done = report(tmp_path / "out", f"{COMPILED}:plain", *QUICK_WHOLE, cold=True, **users)
+    assert done.run("plain", "inductor")["status"] == "ok"
     assert not (tmp_path / "users").exists()
 
 
@@ -298,7 +307,8 @@ def test_returned_text_stays_out_of_the_report(tmp_path):
 def test_nothing_of_a_program_runs_after_it_is_cut_short(tmp_path):
     (tmp_path / "train.py").write_text(TRAINING)
     launcher = f"trap 'touch trapped' EXIT TERM INT; {sys.executable} train.py; touch later"
-    fxbench("capture", "-o", "out", "--calls", "2", "--", "sh", "-c", launcher, cwd=tmp_path)
+    words = "-o", "out", "--calls", "2", "--", "sh", "-c", launcher
+    fxbench("capture", *words, cwd=tmp_path, cold=True)
     assert list((tmp_path / "out").glob("*graph0.json"))
     assert {path.name for path in tmp_path.iterdir()} == {"train.py", "began", "out"}
     assert not is_running((tmp_path / "began").read_text())

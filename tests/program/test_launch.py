@@ -73,8 +73,8 @@ def project(tmp_path):
     return tmp_path
 
 
-def capture(folder, *arguments, **options):
-    return fxbench("capture", "-o", "g", *arguments, cwd=folder, **options)
+def capture(folder, *arguments, cold=True, **options):
+    return fxbench("capture", "-o", "g", *arguments, cwd=folder, cold=cold, **options)
 
 
 def saved(folder, name="graph0"):
@@ -220,7 +220,7 @@ def test_each_rank_of_torchrun_has_a_folder(project):
     done = report(project / "out", project / "g", "--specs", "eager", *QUICK)
     assert {row["graph"] for row in done.rows(status="ok")} == {"rank0_graph0", "rank1_graph0"}
     assert "rank0/graph0.json exists" in refusal("capture", "-o", "g", "--", "x.py", cwd=project)
-    capture(project, "--overwrite", "--", "-m", "app.train", "2")
+    capture(project, "--overwrite", "--", "-m", "app.train", "2", cold=False)
     assert list((project / "g").glob("**/*.json")) == [project / "g/graph0.json"]
 
 
@@ -246,7 +246,7 @@ def test_a_model_in_several_buckets_has_a_graph_for_each(project):
             model(torch.randn(2, 600)).sum().backward()
     """
     write(project, wide=script)
-    capture(project, "--", "wide.py", GLOO_SOCKET_IFNAME="lo")
+    capture(project, "--", "wide.py", cold=False, GLOO_SOCKET_IFNAME="lo")
     done = report(project / "out", project / "g", "--specs", "eager", *QUICK)
     assert [graph["calls"] for graph in done.json["graphs"]] == [3, 3, 3]
     assert [row["status"] for row in done.rows()] == ["ok"] * 6
@@ -266,7 +266,7 @@ def test_an_operator_of_the_script_keeps_its_vmap_rule(project):
         torch.compile(lambda x: torch.vmap(one_row)(x) + 1)(torch.randn(5, 3))
     """
     write(project, mapped=script)
-    capture(project, "--", "mapped.py")
+    capture(project, "--", "mapped.py", cold=False)
     assert (
         report(project / "out", project / "g", "--specs", "eager", *QUICK).one()["status"] == "ok"
     )

@@ -1,7 +1,6 @@
 """Time by source line."""
 
-import pytest
-from support import HERE, fxbench, planted, report, slowest, thorough
+from support import HERE, fxbench, needs, planted, report, thorough
 
 PASSES = HERE / "planted_passes.py"
 LINES = ["--explain=0", "--no-whole", "--budget", "20ms"]
@@ -36,9 +35,9 @@ def test_a_line_gets_the_time_that_it_sleeps(tmp_path):
     assert 0.08 < times["y = slow_tanh(x)"] > 4 * times["return y + x.exp()"]
 
 
-@slowest
+@thorough
+@needs("transformers")
 def test_a_slow_line_of_gpt2_ranks_first_in_both_passes(tmp_path):
-    pytest.importorskip("transformers")
     options = ["--specs", "eager,inductor", "--timers", "wall", "--no-check", *LINES]
     done = report(tmp_path, f"{PASSES}:slow_gpt2", *options, PLANTED_DELAY=0.15)
     for phase in ("forward", "backward"):
@@ -63,7 +62,7 @@ def test_a_library_call_is_not_shared_with_the_lines_that_feed_it(tmp_path, devi
         assert "scaled_dot_product_attention" in row["source"]["code"]
 
 
-@slowest
+@thorough
 def test_most_of_a_fused_kernel_goes_to_the_operator_with_the_most_code(tmp_path):
     done = report(tmp_path, f"{PASSES}:pools", "--specs", "inductor", "--timers", "wall", *LINES)
     first = done.rows("lines", phase="backward", kind="line")[0]

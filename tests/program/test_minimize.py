@@ -10,19 +10,19 @@ from support import (
     PROGRAMS,
     REAL,
     fxbench,
+    needs,
     planted,
     python,
     refusal,
     report,
-    slowest,
+    thorough,
 )
 
 
 @pytest.fixture(scope="module")
 def gpt2(tmp_path_factory):
-    pytest.importorskip("transformers")
     folder = tmp_path_factory.mktemp("gpt2")
-    fxbench("capture", f"{REAL}:gpt2", "-o", folder)
+    fxbench("capture", f"{REAL}:small_gpt2", "-o", folder)
     return folder / "graph0.json"
 
 
@@ -44,19 +44,15 @@ def fault_in(folder):
     return python(script)
 
 
+@thorough
+@needs("transformers")
 @pytest.mark.parametrize(
     ("backend", "when", "status", "words"),
     [
         ("tanh_raises", "fails", 1, "no kernel for tanh"),
         ("tanh_corrupt", "mismatch", 1, "differs from eager"),
-        pytest.param("tanh_slow", "slower", 0, "", marks=slowest),
-        pytest.param(
-            "tanh_aborts",
-            "fails",
-            -signal.SIGABRT,
-            "",
-            marks=slowest,
-        ),
+        ("tanh_slow", "slower", 0, ""),
+        ("tanh_aborts", "fails", -signal.SIGABRT, ""),
     ],
 )
 def test_the_planted_operator_is_found(gpt2, tmp_path, backend, when, status, words):
@@ -70,7 +66,8 @@ def test_the_planted_operator_is_found(gpt2, tmp_path, backend, when, status, wo
         assert re.search(r"eager\n.*\n(.*\n)*mine\nforward: [\d.]+ m?s", shown.stdout)
 
 
-@slowest
+@thorough
+@needs("transformers")
 def test_a_spent_budget_leaves_the_best_so_far(gpt2, tmp_path):
     done, operators, _ = minimize(gpt2, tmp_path, "tanh_raises", "fails", "--budget", "0")
     assert "time budget" in done.stdout and len(operators) > 100

@@ -7,7 +7,6 @@ import torch
 from support import (
     HERE,
     QUICK,
-    THOROUGH,
     assert_scripts_run,
     fxbench,
     graph_of,
@@ -15,10 +14,11 @@ from support import (
     planted,
     rebuilt,
     report,
-    slowest,
+    thorough,
 )
 
-SPECS = planted("wrong") + ",dynamo=compile:backend=aot_eager,inductor" * THOROUGH
+pytestmark = thorough
+SPECS = planted("wrong") + ",dynamo=compile:backend=aot_eager,inductor"
 
 
 @pytest.fixture(scope="module")
@@ -72,12 +72,10 @@ def test_a_shard_keeps_its_rank(done, rank, rows):
     assert sharded.device_mesh.get_coordinate() == (rank,)
 
 
-@slowest
 def test_their_scripts_run(done):
     assert_scripts_run({done.folder / row["script"] for row in done.rows(spec="inductor")}, "cpu")
 
 
-@slowest
 def test_the_minimiser_cuts_a_sharded_graph(done, tmp_path):
     graph = done.folder / done.one("graphs", name=graph_of(done, "transformer"))["file"]
     operators, shown = minimized(graph, tmp_path, "wrong", "mismatch")

@@ -1,4 +1,4 @@
-"""GPT-2, Llama and ResNet-18. On a CPU Inductor takes minutes, so only the thorough run has it."""
+"""GPT-2, Llama and ResNet-18. On a CPU they take minutes, so only the thorough run has them."""
 
 import runpy
 
@@ -7,44 +7,49 @@ import torch
 from support import (
     CORES,
     REAL,
-    SLOWEST,
+    THOROUGH,
     assert_scripts_run,
     dynamo_graphs,
     load_script,
+    needs,
     nodes_of,
     report,
+    skip_unless_thorough_or_gpu,
 )
 
-pytest.importorskip("transformers")
-pytest.importorskip("torchvision")
+pytestmark = needs("transformers", "torchvision")
 MODELS = ["gpt2", "llama", "resnet18"]
+
+
+def function_of(name, device):
+    return "small_gpt2" if (name, device) == ("gpt2", "cpu") else name
 
 
 @pytest.fixture(scope="module")
 def real(device, tmp_path_factory):
-    specs = "eager,inductor" if SLOWEST or device == "cuda" else "eager"
-    options = ["--specs", specs, "--scripts", "all", "--budget", "50ms", "-j", CORES]
-    targets = [f"{REAL}:{name}" for name in MODELS]
+    skip_unless_thorough_or_gpu(device)
+    options = ["--specs", "eager,inductor", "--scripts", "all", "--budget", "50ms", "-j", CORES]
+    targets = [f"{REAL}:{function_of(name, device)}" for name in MODELS]
     return report(tmp_path_factory.mktemp("real"), *targets, *options, device=device)
 
 
 def test_both_passes_are_timed(real, device):
     for name in MODELS:
         for timer in ["wall"] + ["cupti"] * (device == "cuda"):
-            rows = real.rows(graph=f"{name}_graph0", timer=timer)
+            rows = real.rows(graph=f"{function_of(name, device)}_graph0", timer=timer)
             assert [(row["status"], row["reason"]) for row in rows] == [("ok", "")] * len(rows)
             assert {row["phase"] for row in rows} == {"forward", "backward"}
 
 
 def test_the_whole_runs_are_right(real):
     runs = real.rows("runs", timer="wall")
-    assert len(runs) >= len(MODELS)
+    assert len(runs) == 2 * len(MODELS)
     assert [(row["status"], row["reason"]) for row in runs] == [("ok", "")] * len(runs)
     assert all(0 < target["covered"] <= 1 for target in real.json["targets"])
 
 
 def test_scripts_run_in_fresh_processes(real, device):
-    assert_scripts_run(real.scripts() if SLOWEST else real.scripts()[:1], device)
+    assert_scripts_run(real.scripts() if THOROUGH else real.scripts()[:1], device)
     for script in real.scripts():
         imports = [
             line for line in script.read_text().splitlines() if line.startswith(("import", "from"))
@@ -54,10 +59,13 @@ def test_scripts_run_in_fresh_processes(real, device):
 
 @pytest.mark.parametrize("name", MODELS)
 def test_scripts_hold_the_captured_graph(real, device, name, monkeypatch):
+    name = function_of(name, device)
     build = runpy.run_path(str(REAL))[name]
     monkeypatch.setitem(build.__globals__, "_device", lambda: device)
     (expected,) = dynamo_graphs(*build())
-    for row in real.rows(graph=f"{name}_graph0", phase="forward", status="ok"):
+    rows = real.rows(graph=f"{name}_graph0", phase="forward", status="ok")
+    assert rows
+    for row in rows:
         assert nodes_of(load_script(real.folder / row["script"])["rebuild"]()) == nodes_of(expected)
 
 

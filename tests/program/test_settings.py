@@ -143,6 +143,7 @@ def test_a_specs_options_go_on_top(graphs, tmp_path):
     assert [row["status"] for row in found.rows(spec="off")] == ["ok"] * 2
 
 
+@thorough
 def test_a_target_keeps_its_settings_and_those_of_the_environment(tmp_path):
     environment = {"TORCHINDUCTOR_SHAPE_PADDING": 0, "TORCHINDUCTOR_COMPILE_THREADS": 1, "CI": 1}
     fxbench("capture", f"{SCRIPT}:precompiled", "-o", tmp_path, **environment)

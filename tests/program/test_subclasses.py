@@ -14,15 +14,15 @@ from support import (
     fxbench,
     graph_of,
     minimized,
+    needs,
     planted,
     python,
     rebuilt,
     report,
-    slowest,
     thorough,
 )
 
-pytest.importorskip("torchao")
+pytestmark = needs("torchao")
 SPECS = planted("wrong") + ",dynamo=compile:backend=aot_eager,inductor" * THOROUGH
 
 
@@ -73,13 +73,14 @@ def test_a_script_shows_the_mismatch(done):
     assert shown.returncode == 1 and "differs from eager" in shown.stderr
 
 
+@thorough
 def test_the_minimiser_keeps_the_quantised_weight(folder, tmp_path):
     operators, shown = minimized(folder / "g/graph4.json", tmp_path, "wrong_scale", "mismatch")
     assert operators == ["torch.nn.functional.linear"]
     assert shown.returncode == 1 and "differs from eager" in shown.stderr
 
 
-@slowest
+@thorough
 def test_the_minimiser_cuts_between_subclasses(folder, tmp_path):
     for name in ("graph0", "graph2"):
         operators, shown = minimized(
@@ -96,7 +97,7 @@ def test_thunder_skips_them(folder, tmp_path):
     assert row["status"] == "skipped" and "no tensor subclass" in row["reason"]
 
 
-@slowest
+@thorough
 def test_aoti_takes_a_quantised_weight_and_no_other_subclass(folder, tmp_path):
     graphs = folder / "g/graph0.json", folder / "g/graph4.json"
     done = report(tmp_path, *graphs, "--specs", "eager,aoti", *QUICK)
@@ -127,7 +128,7 @@ def test_the_saved_sample_still_runs(tmp_path):
     assert [row["status"] for row in done.rows()] == ["ok", "ok"]
 
 
-@slowest
+@thorough
 def test_their_scripts_run(done):
     assert_scripts_run({done.folder / row["script"] for row in done.rows(spec="inductor")}, "cpu")
 

@@ -16,11 +16,12 @@ from support import (
     QUICK_WHOLE,
     Report,
     command,
-    environment,
+    empty_cache,
     fxbench,
     report,
     thorough,
     wait_until,
+    warm_environment,
 )
 
 PROBLEM = """import os, torch
@@ -79,7 +80,7 @@ def test_odd_files_cost_a_suite_no_more_than_themselves(tmp_path):
     for shard in (0, 1):
         words = ["suite", "suite/plain.py", "--specs", "eager,again=eager", *QUICK_WHOLE, "-q"]
         run = command("report", *words, "--shard", f"{shard}/2", "-o", shard)
-        subprocess.run(run, env=environment(), cwd=tmp_path, capture_output=True)
+        subprocess.run(run, env=warm_environment(), cwd=tmp_path, capture_output=True)
     fxbench("merge", "0", "1", "-o", "all", cwd=tmp_path)
     done = Report(tmp_path / "all")
     assert [(score["correct"], score["total"]) for score in done.json["scores"]] == [(2, 3)]
@@ -99,8 +100,8 @@ def test_a_graph_that_does_not_fit_yet_is_compiled_ahead_and_only_once(tmp_path)
     (tmp_path / "m.py").write_text(TWO_MODELS)
     words = command("report", "m.py:first", "m.py:second", "-o", "out", "-j", "2", *QUICK)
     done = subprocess.run(
-        ["bash", "-c", 'ulimit -m 1 && exec "$@"', "bash", *words],
-        env=environment(FXBENCH_CACHE=tmp_path / "cache"),
+        ["bash", "-c", 'ulimit -Sm 1 && exec "$@"', "bash", *words],
+        env=warm_environment(FXBENCH_CACHE=empty_cache(tmp_path / "cache")),
         cwd=tmp_path,
         capture_output=True,
         text=True,
@@ -206,7 +207,7 @@ def slurm(tmp_path_factory):
     for i in range(4):
         (home / f"gpu{i}").symlink_to(("/dev/null", "/dev/zero", "/dev/full", "/dev/random")[i])
     (home / "gres.conf").write_text(f"Name=gpu File={home}/gpu[0-3] Flags=no_gpu_env\n")
-    variables = environment(SLURM_CONF=home / "slurm.conf")
+    variables = warm_environment(SLURM_CONF=home / "slurm.conf")
     files = [f"--{name}-file={home}/{name}" for name in ("key", "pid", "seed")]
 
     def state():

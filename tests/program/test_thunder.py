@@ -21,6 +21,7 @@ from support import (
     python,
     refusal,
     report,
+    thorough,
 )
 
 needs_thunder = pytest.mark.usefixtures("thunder")
@@ -87,6 +88,7 @@ def whole(thunder, tmp_path_factory):
     )
 
 
+@thorough
 @needs_thunder
 def test_thunder_is_the_backend_of_a_whole_run(tmp_path):
     options = ["--specs", "eager,thunder,nvfuser", *QUICK_WHOLE]
@@ -101,6 +103,7 @@ def test_thunder_says_which_work_is_not_its_own(whole):
     assert "no general fusion executor" in backward["notes"][1]
 
 
+@thorough
 def test_a_minimised_graph_keeps_the_notes(whole, tmp_path):
     graph = whole.folder / "graph0/graph0.json"
     specs = ["--spec", f"slow={BACKENDS}:slow", "--baseline", "thunder"]
@@ -144,6 +147,7 @@ def test_a_bad_option_is_a_usage_error(tmp_path, option, message):
     )
 
 
+@thorough
 @needs_thunder
 def test_segments_are_thunders_splits(tmp_path):
     options = ["--level", "segment", "--specs", "eager", *QUICK]
@@ -163,6 +167,7 @@ def test_segments_are_thunders_splits(tmp_path):
     assert statuses(done) == {("ok", "")}
 
 
+@thorough
 @needs_thunder
 def test_fusion_regions_compute_the_models_passes(tmp_path):
     options = ["--level", "fusion", "--specs", "eager", "--save-inputs", "--scripts", "all"]
@@ -189,6 +194,7 @@ def test_fusion_regions_compute_the_models_passes(tmp_path):
     torch.testing.assert_close((backward[3, 5], backward[5,]), gradients)
 
 
+@thorough
 @pytest.mark.parametrize(
     ("file", "text", "reason"),
     [

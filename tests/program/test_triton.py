@@ -5,9 +5,22 @@ from pathlib import Path
 
 import pytest
 import torch
-from support import HERE, QUICK, THOROUGH, fxbench, graph_of, load_script, minimized, python, report
+from support import (
+    HERE,
+    QUICK,
+    THOROUGH,
+    fxbench,
+    graph_of,
+    load_script,
+    minimized,
+    needs,
+    python,
+    report,
+    skip_unless_thorough_or_gpu,
+    thorough,
+)
 
-pytest.importorskip("triton")
+pytestmark = needs("triton")
 RUN = """
 import runpy, sys, torch
 script = runpy.run_path(sys.argv[1])
@@ -19,6 +32,7 @@ torch.testing.assert_close(result, torch.load(sys.argv[2])[sys.argv[3]])
 
 @pytest.fixture(scope="module")
 def where(device):
+    skip_unless_thorough_or_gpu(device)  # No warm fork has the interpreter.
     interpreter = {"PYTHONPATH": HERE / "interpreted_triton"} if device == "cpu" else {}
     return {"device": device} | interpreter
 
@@ -77,6 +91,7 @@ def test_the_minimiser_finds_the_kernel(folder, where, tmp_path):
     assert shown.returncode == 1 and "differs from eager" in shown.stderr
 
 
+@thorough
 def test_the_saved_sample_still_runs(tmp_path):
     sample, options = HERE.parent / "samples/format2/triton", ["--specs", "eager", *QUICK]
     done = report(tmp_path, sample, *options, PYTHONPATH=HERE / "interpreted_triton")

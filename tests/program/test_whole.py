@@ -12,11 +12,11 @@ from support import (
     Report,
     bugs_of_2_11,
     fxbench,
+    needs,
     planted,
     python,
     refusal,
     report,
-    slowest,
     thorough,
 )
 
@@ -294,9 +294,9 @@ def test_an_autograd_function_inside_a_transform_is_replayed(tmp_path):
     assert {row["status"] for row in done.rows()} == {"ok"}
 
 
-@slowest
+@thorough
+@needs("transformers")
 def test_transformers_takes_another_path_and_generate_is_ranked_by_time(tmp_path):
-    pytest.importorskip("transformers")
     options = ["--specs", "eager,aot=compile:backend=aot_eager", *QUICK_WHOLE]
     done = report(tmp_path, *targets(ACCOUNTS, "bert", "generate"), *options)
     assert done.events("bert", "other_path")
@@ -307,9 +307,9 @@ def test_transformers_takes_another_path_and_generate_is_ranked_by_time(tmp_path
 
 @thorough
 def test_both_passes_are_shown_together(tmp_path):
-    done = report(tmp_path, f"{ACCOUNTS}:work_moves_to_backward", "--timers", "wall")
+    done = report(tmp_path, f"{ACCOUNTS}:pooled", *QUICK_WHOLE)
     for spec in ("eager", "inductor"):
-        run = done.run("work_moves_to_backward", spec)
+        run = done.run("pooled", spec)
         assert (run["status"], run["checked"]) == ("ok", "fully")
     assert ["wall", "forward+backward", "inductor"] in [
         line.split()[:3] for line in done.text.splitlines()

@@ -4,7 +4,7 @@ import os
 import signal
 import subprocess
 
-from support import QUICK, Report, command, environment, is_running, report, wait_until
+from support import QUICK, Report, command, environment, is_running, report, thorough, wait_until
 
 LEAKY = """
 import os, signal, time, torch
@@ -50,6 +50,7 @@ def test_one_import_serves_all_and_no_setting_passes_between_workers(tmp_path):
     assert [row["status"] for row in done.rows()] == ["ok", "failed", "ok"] * 2
 
 
+@thorough
 def test_a_second_writer_is_refused_and_a_killed_one_blocks_nobody(tmp_path):
     file, log = leaky(tmp_path)
     out, target = tmp_path / "out", f"{file}:second"

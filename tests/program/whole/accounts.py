@@ -120,12 +120,11 @@ class Pooled(nn.Module):
 
     def forward(self, x):
         x = F.max_pool2d(F.relu(self.first(x)), 3, 1, 1)
-        return self.last(F.interpolate(x, scale_factor=2, mode="bicubic")).sigmoid()
+        return self.last(F.interpolate(x, scale_factor=2, mode="bilinear")).sigmoid()
 
 
-def work_moves_to_backward():
-    """Inductor gains in forward what it loses in backward."""
-    return Pooled(), (torch.randn(4, 8, 64, 64),)
+def pooled():
+    return Pooled(), (torch.randn(4, 8, 16, 16),)
 
 
 if __name__ == "__main__":
