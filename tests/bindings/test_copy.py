@@ -3,13 +3,13 @@
 import importlib
 import linecache
 import runpy
-import subprocess
 import sys
 import threading
 from pathlib import Path
 
 import pytest
 import torch
+from support import python_alone
 
 LIBRARY = """import threading, torch
 FAST, LATER, WEIGHT, CALLS, UNREAD = False, 1, torch.ones(2), 0, None
@@ -59,7 +59,7 @@ def require_same_result(file, name, function, *args):
         f"import runpy; target = runpy.run_path({str(file)!r})[{name!r}]()\n"
         "print(target['callable'](*target['calls'][0]['args']).tolist())"
     )
-    done = subprocess.run([sys.executable, "-I", "-c", code], capture_output=True, text=True)
+    done = python_alone("-c", code)
     assert done.stdout.strip() == str(function(*args).tolist()), done.stderr
 
 

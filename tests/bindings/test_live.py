@@ -8,7 +8,6 @@ import os
 import random
 import re
 import runpy
-import subprocess
 import sys
 import threading
 import time
@@ -17,6 +16,7 @@ import typing
 import pytest
 import torch
 import torch._inductor.config
+from support import python_alone
 
 QUICK = {"timers": ["wall"], "budget": "5ms", "quiet": True}
 SCALE = torch.ones(1)
@@ -72,10 +72,6 @@ def slow(graph, _inputs):
     return lambda *args: (time.sleep(0.005), graph(*args))[1]
 
 
-def run_script(path):
-    return subprocess.run([sys.executable, "-I", path], capture_output=True, text=True)
-
-
 def test_a_live_model_is_reported_and_the_session_is_left_alone(fxbench, tmp_path, monkeypatch):
     monkeypatch.setitem(globals(), "SCALE", torch.full((4,), 3.0))  # Not what the file says.
     model, x = Net(Config()), torch.randn(8, 4)
@@ -104,7 +100,7 @@ def test_a_live_model_is_reported_and_the_session_is_left_alone(fxbench, tmp_pat
     values = next((tmp_path / done.rows("graphs")[0]["name"]).glob("values-*")).read_text()
     assert re.search(r'"value", ?3\.0', values) and "x.sin() + shift" in graph
     for row in (done.rows()[-1], *(r for r in done.rows("results") if r["spec"] == "off")):
-        assert "differs from eager" in run_script(tmp_path / row["script"]).stderr
+        assert "differs from eager" in python_alone(tmp_path / row["script"]).stderr
 
 
 def test_settings_patches_and_compile_arguments_go_along(fxbench, tmp_path, monkeypatch):
@@ -192,7 +188,7 @@ def test_a_wrong_backend_fails_an_assertion_with_its_script(fxbench, tmp_path):
     with pytest.raises(AssertionError, match="lambda under lambda should match eager") as caught:
         fxbench.assert_matches_eager(lambda x: -x, torch.ones(4), spec=adding(1), output=tmp_path)
     (script,) = re.findall(r"script: (.*)", str(caught.value))
-    assert "by up to 1" in str(caught.value) and "differs from eager" in run_script(script).stderr
+    assert "by up to 1" in str(caught.value) and "differs from eager" in python_alone(script).stderr
 
 
 def test_an_assertion_refuses_a_folder_of_problems(fxbench, tmp_path):
@@ -209,7 +205,7 @@ def test_no_slower_than_gives_both_times(fxbench, tmp_path):
     given = torch.sin, torch.ones(4)
     with pytest.raises(AssertionError, match=r"whole: slow [\d.]+ ms, honest [\d.]+ .s") as caught:
         fxbench.assert_no_slower_than(*given, spec=slow, baseline=honest, output=tmp_path)
-    assert "both passes: " in run_script(re.search(r"script: (.*)", str(caught.value))[1]).stdout
+    assert "both passes: " in python_alone(re.search(r"script: (.*)", str(caught.value))[1]).stdout
     fxbench.assert_no_slower_than(*given, spec=honest, baseline=slow, budget="50ms")
 
 

@@ -13,7 +13,7 @@ import threading
 from pathlib import Path
 
 import pytest
-from support import wait_until
+from support import environment, wait_until
 
 MODEL = Path(__file__).parent / "model.py"
 QUICK = {"timers": ["wall"], "budget": "5ms"}
@@ -167,6 +167,7 @@ def test_ctrl_c_leaves_a_default_folder_only_to_its_report(fxbench, temporary, m
     assert (kept.folder / "report.json").exists()
     del kept
     hanging.unlink()
+    monkeypatch.setenv("PYTHONPATH", environment()["PYTHONPATH"])  # A warm fork is killed late.
 
     def hang():
         Path(os.environ["HANGING"]).write_text(str(os.getpid()))
@@ -181,14 +182,14 @@ def test_the_folder_of_a_killed_session_goes_at_the_next_report(fxbench, tempora
     hanging = temporary / "hanging"
     hang = f"lambda: (open({str(hanging)!r}, 'w').write(str(os.getpid())), time.sleep(600))"
     code = f"import fxbench, os, time; fxbench.report({hang})"
-    environment = os.environ | {"TMPDIR": str(temporary)}
+    variables = os.environ | {"TMPDIR": str(temporary)}
 
     def folders_after_a_report():
         with pytest.raises(ValueError, match="there is no file"):
             fxbench.report("gone.py:build")
         return len(list(temporary.glob("fxbench-report-*")))
 
-    with subprocess.Popen([sys.executable, "-c", code], env=environment) as session:
+    with subprocess.Popen([sys.executable, "-c", code], env=variables) as session:
         wait_until(lambda: hanging.exists() and hanging.read_text())
         while_it_lives = folders_after_a_report()
         session.kill()
@@ -200,8 +201,9 @@ def test_a_killed_session_leaves_no_worker(fxbench, tmp_path):
     hanging = tmp_path / "hanging"
     options = {"output": str(tmp_path / "out"), "specs": specs("hangs_in_cosine"), **QUICK}
     code = f"import fxbench; fxbench.report({f'{MODEL}:cosine'!r}, **{options!r})"
-    environment = os.environ | {"HANGING": str(hanging)}
-    with subprocess.Popen([sys.executable, "-c", code], env=environment) as session:
+    with subprocess.Popen(
+        [sys.executable, "-c", code], env=environment(HANGING=hanging)
+    ) as session:
         wait_until(lambda: hanging.exists() and hanging.read_text())
         session.kill()
     wait_until(lambda: not Path(f"/proc/{hanging.read_text()}/cwd").exists())

@@ -34,9 +34,8 @@ assert state() == before
 def run(*arguments, temporary):
     environment = os.environ | {"TMPDIR": str(temporary)}
     environment.pop("TORCHINDUCTOR_CACHE_DIR", None)
-    done = subprocess.run(
-        [sys.executable, *arguments], env=environment, capture_output=True, text=True
-    )
+    words = [sys.executable, "-X", "cold", *arguments]  # Importing Dynamo changes a process too.
+    done = subprocess.run(words, env=environment, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     assert not list(temporary.glob("fxbench-report-*"))
     return done.stdout

@@ -7,7 +7,7 @@ import sys
 
 import numpy as np
 import torch
-from support import command, environment, wait_until, warm_environment
+from support import WARM, command, environment, wait_until, warm_environment
 
 MODEL = """
 import numpy as np, torch
@@ -82,9 +82,10 @@ def test_files_and_caches_stay_as_they_are(fxbench, tmp_path):
 
     def run(words, kill_at=None, status=0):
         """`kill_at` is a part of a line of progress, or a file that appears."""
-        warm = words[0] != sys.executable and "--" not in words
-        variables = (warm_environment if warm else environment)("cpu") | caches
-        variables |= {} if warm else {"TMPDIR": str(tmp_path / "tmp")}
+        start = environment if "--" in words else warm_environment
+        variables = start(TMPDIR=tmp_path / "tmp", **caches)
+        if words[0] != sys.executable:  # Without the package, it shares the other tests' server.
+            variables["PYTHONPATH"] = "" if "--" in words else str(WARM)
         with subprocess.Popen(
             words, cwd=home, env=variables, stderr=subprocess.PIPE, text=True
         ) as process:
@@ -114,5 +115,5 @@ def test_files_and_caches_stay_as_they_are(fxbench, tmp_path):
     run(command("compare", out / "report", out / "report"))
     run(command("merge", out / "report", "-o", out / "merged"))
     run(command("cache"))
-    run([sys.executable, "session.py"])
+    run([sys.executable, "-X", "cold", "session.py"])
     run([sys.executable, "session.py"], STEPS[-1])

@@ -1,7 +1,9 @@
 """The wheel: what it holds, and that it works in another environment without the checkout."""
 
+import importlib.metadata
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -11,13 +13,17 @@ import zipfile
 from pathlib import Path
 
 import pytest
-import torch
 
 pytest.importorskip("scikit_build_core")
 HERE = Path(__file__).resolve().parent
 PACKAGES = Path(sysconfig.get_path("platlib"))
-THOROUGH = os.environ.get("FXBENCH_TEST_THOROUGH")
-UNOPTIMISED = "--config-settings=cmake.define.FXBENCH_OPTIMIZE=OFF"
+TORCH = importlib.metadata.version("torch").partition("+")[0]
+THOROUGH = bool(os.environ.get("FXBENCH_TEST_THOROUGH"))
+# A build type that has no flags keeps fxbench-trace from being optimised.
+UNOPTIMISED = [
+    f"--config-settings=cmake.{setting}"
+    for setting in ("define.FXBENCH_OPTIMIZE=OFF", "build-type=None")
+]
 pytestmark = pytest.mark.skipif(not THOROUGH, reason="needs FXBENCH_TEST_THOROUGH")
 
 
@@ -54,12 +60,30 @@ def install(programs, *what, **options):
 
 
 @pytest.fixture(scope="module")
-def wheel(tmp_path_factory):
+def site(tmp_path_factory):
+    return Path(os.environ.get("FXBENCH_SITE") or tmp_path_factory.mktemp("site"))
+
+
+@pytest.fixture(scope="module")
+def wheel(site, tmp_path_factory):
+    """What pip builds when it installs into `site` from a git URL. The engine is built once."""
+    if not shutil.which("git"):
+        pytest.skip("git is not installed")
     folder = tmp_path_factory.mktemp("wheel")
-    checkout = copy_checkout(folder / "checkout")
-    run(checkout / "dev", "wheel", UNOPTIMISED, PYTHON=sys.executable, FXBENCH_BUILD_DIR=folder)
-    shutil.rmtree(checkout)
-    [file] = folder.glob("wheel/*.whl")
+    repository = copy_checkout(folder / "repository")
+    git = ["git", "-C", repository, "-c", "user.name=test", "-c", "user.email=test@localhost"]
+    run(*git, "init")
+    run(*git, "add", ".")
+    run(*git, "commit", "--no-gpg-sign", "--no-verify", "--message=Add fxbench")
+    (scratch := folder / "scratch").mkdir()
+    shutil.rmtree(site, ignore_errors=True)
+    options = ["--no-build-isolation", "--no-cache-dir", "--no-clean", *UNOPTIMISED]
+    options += ["--no-deps", "--target", site, f"git+{repository.as_uri()}"]
+    install(Path(sys.executable).parent, *options, TMPDIR=scratch)
+    [built] = scratch.rglob("fxbench-*.whl")
+    file = built.rename(folder / built.name)
+    for sources in (repository, scratch):
+        shutil.rmtree(sources)
     return file
 
 
@@ -83,10 +107,7 @@ def timed_specs(folder):
     return [row["spec"] for row in runs if row["status"] == "ok" and row["median_s"] > 0]
 
 
-def test_it_installs_into_a_folder(wheel, tmp_path):
-    site = Path(os.environ.get("FXBENCH_SITE", tmp_path / "site"))
-    shutil.rmtree(site, ignore_errors=True)
-    install(Path(sys.executable).parent, "--no-deps", "--target", site, wheel)
+def test_it_installs_from_a_git_url(wheel, site):
     done = run(sys.executable, "-m", "fxbench", "--version", PYTHONPATH=site)
     assert done.stdout == f"fxbench {wheel.name.split('-')[1]}\n"
 
@@ -95,12 +116,12 @@ def test_it_pins_torch_and_holds_nothing_of_this_machine(wheel):
     with zipfile.ZipFile(wheel) as archive:
         files = {name: archive.read(name) for name in archive.namelist()}
     [metadata] = [text.decode() for name, text in files.items() if name.endswith("/METADATA")]
-    assert f"Requires-Dist: torch=={torch.__version__.partition('+')[0]}\n" in metadata
+    assert f"Requires-Dist: torch=={TORCH}\n" in metadata
     assert [name for name in files if ".so" in name] == ["fxbench/_engine.so"]
     assert {"fxbench/py.typed", "fxbench/_engine.pyi"} <= files.keys()
     assert b"$ORIGIN/../torch/lib" in files["fxbench/_engine.so"]
     assert b"libpython" not in files["fxbench/_engine.so"]
-    for path in (wheel.parents[1], PACKAGES, sysconfig.get_path("include"), sys.executable):
+    for path in (wheel.parent, PACKAGES, sysconfig.get_path("include"), sys.executable):
         assert [name for name, data in files.items() if os.fsencode(path) in data] == []
 
 
@@ -141,7 +162,8 @@ def test_a_cmake_project_finds_it(programs, tmp_path):
 def test_another_torch_is_named_with_the_cure(programs):
     code = "import torch; torch.__version__ = '2.99.0'; import fxbench"
     last = run(programs / "python", "-c", code, status=1).stderr.splitlines()[-1]
-    assert f"built for torch {torch.__version__}, and this is torch 2.99.0: build it again" in last
+    built_for = rf"built for torch {re.escape(TORCH)}(\+\S+)?"
+    assert re.search(rf"{built_for}, and this is torch 2\.99\.0: build it again", last)
 
 
 @pytest.mark.parametrize(
@@ -163,16 +185,11 @@ def test_a_build_says_what_it_lacks(tmp_path, without, variables, words):
     assert words in " ".join(done.stderr.split()) and "Traceback" not in done.stderr
 
 
-@pytest.mark.skipif(THOROUGH == "ci" or not shutil.which("git"), reason="it is a second build")
-def test_it_installs_from_a_git_url(tmp_path, work):
-    repository = copy_checkout(tmp_path / "repository")
-    git = ["git", "-C", repository, "-c", "user.name=test", "-c", "user.email=test@localhost"]
-    run(*git, "init")
-    run(*git, "add", ".")
-    run(*git, "commit", "--no-gpg-sign", "--no-verify", "--message=Add fxbench")
-    programs = make_environment(tmp_path / "environment")
-    install(programs, "--no-build-isolation", UNOPTIMISED, f"git+{repository.as_uri()}")
-    shutil.rmtree(repository)
-    options = ["--specs", "eager", "--timers", "wall"]
-    run(programs / "fxbench", "report", "model.py:build", "-o", "out", *options, cwd=work)
-    assert timed_specs(work / "out") == ["eager"]
+def test_dev_builds_a_wheel(wheel, tmp_path):
+    """Of sources that are emptied, since the real ones have been built already."""
+    checkout = copy_checkout(tmp_path / "checkout")
+    for source in [*checkout.glob("bindings/*.cpp"), *checkout.glob("examples/*.cpp")]:
+        source.write_text("int main() {}\n")
+    run(checkout / "dev", "wheel", PYTHON=sys.executable, FXBENCH_BUILD_DIR=tmp_path)
+    with zipfile.ZipFile(tmp_path / "wheel" / wheel.name) as own, zipfile.ZipFile(wheel) as other:
+        assert sorted(own.namelist()) == sorted(other.namelist())
