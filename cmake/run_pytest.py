@@ -7,6 +7,7 @@ import sys
 SKIPPED = 77
 ROOT = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
 WARM = os.path.join(ROOT, "tests", "program", "warm")
+UNUSED_PLUGINS = "-p", "no:anyio", "-p", "no:benchmark"  # Each takes time to import.
 
 
 def has_driver() -> bool:
@@ -62,7 +63,7 @@ def run(arguments: list[str]) -> int:
             self.passed += report.when == "call" and report.passed
 
     plugin = Plugin()
-    status = pytest.main(arguments, plugins=[plugin])
+    status = pytest.main([*UNUSED_PLUGINS, *arguments], plugins=[plugin])
     clean = status in (pytest.ExitCode.OK, pytest.ExitCode.NO_TESTS_COLLECTED)
     return SKIPPED if clean and plugin.passed == 0 else status
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+THOROUGH = bool(os.environ.get("FXBENCH_TEST_THOROUGH"))
 CASES = sorted(Path(__file__).parent.glob("*.cpp"))
 SLOW_HEADER = "#include <fxbench/benchmark.hpp>\n"
 SLOW_CASES = [case for case in CASES if SLOW_HEADER in case.read_text()]
@@ -34,6 +35,7 @@ def test_one_sentence(case):
     assert sentence(case) in error
 
 
+@pytest.mark.skipif(not THOROUGH, reason="needs FXBENCH_TEST_THOROUGH")
 def test_one_sentence_each_with_libtorch():
     """These share a unit, so that LibTorch is read once. Their sentences tell them apart."""
     units = [f"namespace {case.stem} {{\n{case.read_text()}}}\n" for case in SLOW_CASES]

@@ -10,6 +10,7 @@ import pytest
 
 BUILD = os.environ["FXBENCH_BUILD"]
 THOROUGH = bool(os.environ.get("FXBENCH_TEST_THOROUGH"))
+thorough = pytest.mark.skipif(not THOROUGH, reason="needs FXBENCH_TEST_THOROUGH")
 
 
 @pytest.fixture(scope="module")
@@ -35,13 +36,14 @@ def find_package(consumer, prefix, **variables):
     return consumer.configure(ROUTE="find_package", CMAKE_PREFIX_PATH=prefix, **variables)
 
 
-@pytest.mark.skipif(not THOROUGH, reason="needs FXBENCH_TEST_THOROUGH")
+@thorough
 def test_whole_library(consumer, installed):
     find_package(consumer, installed, Python_EXECUTABLE=sys.executable)
     assert consumer.targets() == {"fxbench::core", "fxbench::trace", "fxbench::fxbench"}
     assert consumer.seconds("model") > 0
 
 
+@thorough
 def test_core_and_trace_need_no_python(consumer, unpacked):
     find_package(consumer, unpacked, COMPONENTS="core;trace", Python_EXECUTABLE="/no/python")
     assert consumer.targets() == {"fxbench::core", "fxbench::trace"}
@@ -75,11 +77,12 @@ def test_package_holds_no_path_of_this_machine(installed, checkout):
 
 # One run with Inductor is enough: it takes most of this file's time.
 @pytest.mark.parametrize(
-    ("prefix", "specs"), [("installed", "eager" + ",inductor" * THOROUGH), ("unpacked", "eager")]
+    ("prefix", "specs"),
+    [pytest.param("installed", "eager,inductor", marks=thorough), ("unpacked", "eager")],
 )
 def test_fxbench_reports(consumer, request, prefix, specs):
     program = request.getfixturevalue(prefix) / "bin/fxbench"
-    options = ["--specs", specs, "--timers", "wall"]
+    options = ["--specs", specs, "--timers", "wall", "--budget", "5ms"]
     consumer.run(program, "report", "model.py:build", "-o", "out", *options)
 
     results = json.loads((consumer.source / "out/report.json").read_text())["results"]

@@ -1,8 +1,11 @@
 """The two routes that take fxbench's source tree."""
 
+import os
 import shutil
 
 import pytest
+
+THOROUGH = bool(os.environ.get("FXBENCH_TEST_THOROUGH"))
 
 
 def test_add_subdirectory(consumer, checkout):
@@ -14,6 +17,7 @@ def test_add_subdirectory(consumer, checkout):
     assert not (consumer.build / "prefix").exists()
 
 
+@pytest.mark.skipif(not THOROUGH, reason="needs FXBENCH_TEST_THOROUGH")
 @pytest.mark.skipif(not shutil.which("git"), reason="git is not installed")
 def test_fetch_content_from_a_git_url(consumer, checkout, tmp_path):
     # A repository of its own, so that what is tested is the working tree.

@@ -9,6 +9,7 @@ import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+THOROUGH = bool(os.environ.get("FXBENCH_TEST_THOROUGH"))
 # What the examples take for granted.
 CONTEXT = """
 #include <iostream>
@@ -29,6 +30,7 @@ def examples():
                 yield page.name, code
 
 
+@pytest.mark.skipif(not THOROUGH, reason="needs FXBENCH_TEST_THOROUGH")
 def test_the_examples_compile():
     includes, bodies = [], []
     for i, (page, block) in enumerate(examples()):

@@ -4,9 +4,11 @@ To save time, a header may follow fxbench headers that it always includes anyway
 may be precompiled. They bring in nothing that it would not have had, so they cannot hide a missing
 include. One start of the compiler thus tries a chain of headers, each of which includes the last.
 
-The default run tries the public headers that need no LibTorch. The compiler is stopped before it
-instantiates function templates. That finds every undeclared name, but not a type that is incomplete
-only inside such a template. The thorough run compiles those in full, and tries all the others too.
+The compiler is stopped before it instantiates function templates. That finds every undeclared name,
+but not a type that is incomplete only inside such a template.
+
+The default run tries the public headers of core/ and timer/ that need no LibTorch. The thorough run
+tries every header, and compiles each public one that needs no LibTorch in full.
 """
 
 import os
@@ -20,12 +22,13 @@ from include_graph import HEADERS, folder, needs_torch, reached
 # Rough seconds of parsing. They decide only what is precompiled.
 LIBRARY_COST = {"ATen/": 4, "torch/": 4, "pybind11/": 3, "CLI/": 2, "nlohmann/": 2, "c10/": 1}
 HEADER_COST = 0.04
+START_COST = 0.3
 PRECOMPILING_FACTOR = 2.5
 
 THOROUGH = bool(os.environ.get("FXBENCH_TEST_THOROUGH"))
-QUICK = [header for header in HEADERS if "detail/" not in header and not needs_torch(header)]
-CHOSEN = HEADERS if THOROUGH else QUICK
-IN_FULL = QUICK if THOROUGH else []
+PUBLIC = [header for header in HEADERS if "detail/" not in header and not needs_torch(header)]
+CHOSEN = HEADERS if THOROUGH else [h for h in PUBLIC if folder(h) in ("core", "timer")]
+IN_FULL = PUBLIC if THOROUGH else []
 CHAINED = [header for header in CHOSEN if header not in IN_FULL]
 END = "the header was read to its end"
 
@@ -62,28 +65,16 @@ def bases():
 
 
 def chains():
-    """As few as hold each header once: a maximum matching of headers with those before."""
-    base, after = bases(), {}
-
-    def may_precede(header):
-        names = sorted(reached(header, conditional=False).intersection(CHAINED))
-        alike = (n for n in names if (component(n), base[n]) == (component(header), base[header]))
-        return sorted(alike, key=cost, reverse=True)
-
-    def place(header, tried):
-        for name in may_precede(header):
-            if name not in tried:
-                tried.add(name)
-                if name not in after or place(after[name], tried):
-                    after[name] = header
-                    return True
-        return False
-
-    found = [[header] for header in CHAINED if not place(header, set())]
-    for chain in found:
-        while chain[-1] in after:
-            chain.append(after[chain[-1]])
-    assert sorted(header for chain in found for header in chain) == sorted(CHAINED)
+    """A header goes at the end of a chain, unless its own base leaves less to read."""
+    found = []
+    for header in sorted(CHAINED, key=lambda header: len(reached(header))):
+        always = reached(header, conditional=False)
+        fitting = [c for c in found if c[-1] in always and component(c[0]) == component(header)]
+        chain = max(fitting, key=lambda chain: cost(chain[-1]), default=None)
+        if chain and cost(chain[-1]) + START_COST >= cost(bases()[header]):
+            chain.append(header)
+        else:
+            found.append([header])
     return found + [[header] for header in IN_FULL]
 
 

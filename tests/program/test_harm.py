@@ -21,6 +21,7 @@ from support import (
     python,
     refusal,
     report,
+    skip_unless_thorough_or_gpu,
     thorough,
     wait_until,
 )
@@ -122,6 +123,7 @@ def test_a_script_asks_before_it_lets_made_up_values_reach_a_file(written, tmp_p
     assert "mismatch" in python(Path(script), "--may-write").stderr
 
 
+@thorough
 def test_compiled_code_is_kept_apart_and_under_complete_keys(tmp_path):
     users = {
         name: tmp_path / "users" / name for name in ("TORCHINDUCTOR_CACHE_DIR", "TRITON_CACHE_DIR")
@@ -165,6 +167,7 @@ def build():
 """
 
 
+@thorough
 def test_a_second_report_finds_the_code_until_the_cache_is_cleared(tmp_path):
     (tmp_path / "counting.py").write_text(COUNTING)
     options = {"cwd": tmp_path, "XDG_CACHE_HOME": tmp_path / "xdg", "FXBENCH_CACHE": ""}
@@ -202,6 +205,7 @@ def build():
 '''
 
 
+@thorough
 def test_each_target_builds_its_own_extension_even_after_a_kill(tmp_path):
     for number in "12":
         (tmp_path / f"p{number}.py").write_text(EXTENSION.replace("NUMBER", number))
@@ -257,6 +261,7 @@ def other():
 
 
 def test_no_worker_works_while_another_tunes(tmp_path, device):
+    skip_unless_thorough_or_gpu(device)
     (tmp_path / "both.py").write_text(TUNING.format(device=device))
     words = "both.py:other", "both.py:tuner", "-j2", *EAGER
     report(tmp_path / "out", *words, cwd=tmp_path, device=device)
@@ -304,6 +309,7 @@ def test_returned_text_stays_out_of_the_report(tmp_path):
     assert not [path for path in state_of(done.folder) if b"WOMBAT" in path.read_bytes()]
 
 
+@thorough
 def test_nothing_of_a_program_runs_after_it_is_cut_short(tmp_path):
     (tmp_path / "train.py").write_text(TRAINING)
     launcher = f"trap 'touch trapped' EXIT TERM INT; {sys.executable} train.py; touch later"
