@@ -1,13 +1,14 @@
 """Each header compiles alone and without warnings, given only its own CMake target's options.
 
-To save time, a header may start from a precompiled fxbench header that it always includes anyway.
-That brings in nothing that it would not have had, so it cannot hide a missing include.
+To save time, a header may follow fxbench headers that it always includes anyway, of which the first
+may be precompiled. They bring in nothing that it would not have had, so they cannot hide a missing
+include. One start of the compiler thus tries a chain of headers, each of which includes the last.
 
-The compiler is stopped at the header's end, before it instantiates function templates. That finds
-every undeclared name, but not a type that is incomplete only inside such a template.
+The compiler is stopped before it instantiates function templates. That finds every undeclared name,
+but not a type that is incomplete only inside such a template.
 
-Only the public headers that need no LibTorch are tried. If FXBENCH_TEST_THOROUGH is set, and not to
-"ci", those are compiled in full, and all the others are tried too.
+The default run tries the public headers of core/ and timer/ that need no LibTorch. The thorough run
+tries every header, and compiles each public one that needs no LibTorch in full.
 """
 
 import os
@@ -21,11 +22,14 @@ from include_graph import HEADERS, folder, needs_torch, reached
 # Rough seconds of parsing. They decide only what is precompiled.
 LIBRARY_COST = {"ATen/": 4, "torch/": 4, "pybind11/": 3, "CLI/": 2, "nlohmann/": 2, "c10/": 1}
 HEADER_COST = 0.04
+START_COST = 0.3
 PRECOMPILING_FACTOR = 2.5
 
-THOROUGH = os.environ.get("FXBENCH_TEST_THOROUGH", "") not in ("", "ci")
-QUICK = [header for header in HEADERS if "detail/" not in header and not needs_torch(header)]
-CHOSEN = HEADERS if THOROUGH else QUICK
+THOROUGH = bool(os.environ.get("FXBENCH_TEST_THOROUGH"))
+PUBLIC = [header for header in HEADERS if "detail/" not in header and not needs_torch(header)]
+CHOSEN = HEADERS if THOROUGH else [h for h in PUBLIC if folder(h) in ("core", "timer")]
+IN_FULL = PUBLIC if THOROUGH else []
+CHAINED = [header for header in CHOSEN if header not in IN_FULL]
 END = "the header was read to its end"
 
 
@@ -60,6 +64,20 @@ def bases():
     return base
 
 
+def chains():
+    """A header goes at the end of a chain, unless its own base leaves less to read."""
+    found = []
+    for header in sorted(CHAINED, key=lambda header: len(reached(header))):
+        always = reached(header, conditional=False)
+        fitting = [c for c in found if c[-1] in always and component(c[0]) == component(header)]
+        chain = max(fitting, key=lambda chain: cost(chain[-1]), default=None)
+        if chain and cost(chain[-1]) + START_COST >= cost(bases()[header]):
+            chain.append(header)
+        else:
+            found.append([header])
+    return found + [[header] for header in IN_FULL]
+
+
 def compile_text(target, text, *options):
     words = Path(os.environ["FXBENCH_COMPILE_COMMANDS"], f"compile-{target}.txt")
     if not words.exists():
@@ -88,11 +106,10 @@ def precompile(tmp_path_factory):
         file.unlink(missing_ok=True)  # Hundreds of megabytes each, and pytest keeps old folders.
 
 
-@pytest.mark.parametrize("header", CHOSEN)
-def test_compiles_alone(header, precompile):
-    target, base = component(header), bases()[header]
+@pytest.mark.parametrize("chain", chains(), ids=lambda chain: chain[0])
+def test_each_compiles_alone(chain, precompile):
+    target, base = component(chain[0]), bases()[chain[0]]
     options = ["-include", precompile(target, base)] if base else []
-    stop = "" if THOROUGH and header in QUICK else f'static_assert(false, "{END}");\n'
-    compile_text(
-        target, f"#include <{header}>\n{stop}", *options, "-fsyntax-only", "-x", "c++", "-"
-    )
+    text = "".join(f"#include <{header}>\n" for header in chain)
+    text += "" if chain[0] in IN_FULL else f'static_assert(false, "{END}");\n'
+    compile_text(target, text, *options, "-fsyntax-only", "-x", "c++", "-")

@@ -14,12 +14,15 @@ from support import (
     HERE,
     QUICK_WHOLE,
     command,
+    empty_cache,
     environment,
     fxbench,
     is_running,
     python,
     refusal,
     report,
+    skip_unless_thorough_or_gpu,
+    thorough,
     wait_until,
 )
 
@@ -56,11 +59,10 @@ def test_tensors_in_files_get_other_values_in_private(tmp_path):
     assert "signal 6" in done.run("crashing", "kernel")["reason"]
     stale = runs_of(done, "stale")
     assert [row["status"] for row in stale.values()] == ["mismatch"] * 2
-    script = [sys.executable, done.folder / stale["readonly"]["script"]]
-    shown = subprocess.run(script, cwd=home, env=environment(), capture_output=True, text=True)
+    shown = python(done.folder / stale["readonly"]["script"], cwd=home)
     assert shown.returncode == 1 and "mismatch" in shown.stderr, shown.stderr
-    script = [sys.executable, done.folder / stale["writable"]["script"], "--may-write"]
-    assert subprocess.run(script, cwd=home, env=environment()).returncode == 1
+    shown = python(done.folder / stale["writable"]["script"], "--may-write", cwd=home)
+    assert shown.returncode == 1 and "mismatch" in shown.stderr, shown.stderr
     assert state_of(home) == before
 
 
@@ -121,24 +123,33 @@ def test_a_script_asks_before_it_lets_made_up_values_reach_a_file(written, tmp_p
     assert "mismatch" in python(Path(script), "--may-write").stderr
 
 
+@thorough
 def test_compiled_code_is_kept_apart_and_under_complete_keys(tmp_path):
     users = {
         name: tmp_path / "users" / name for name in ("TORCHINDUCTOR_CACHE_DIR", "TRITON_CACHE_DIR")
     }
-    graphs = Path(fxbench("cache").stdout.strip()) / "inductor-cache/fxgraph"
+    cache = empty_cache(tmp_path / "cache")
 
     def statuses(folder, *names):
-        targets = [f"{COMPILED}:{name}" for name in names]
-        done = report(tmp_path / folder, *targets, "--no-grad", *QUICK_WHOLE, **users)
+        words = [*(f"{COMPILED}:{name}" for name in names), "--no-grad", *QUICK_WHOLE]
+        done = report(tmp_path / folder, *words, FXBENCH_CACHE=cache, **users)
         assert {row["status"] for row in done.rows()} == {"ok"}
         return [done.run(name, "inductor")["status"] for name in names]
 
     assert statuses("first", "plain", "bf16") == ["ok", "ok"]
-    assert list(graphs.glob("*/*/*"))
+    assert list(cache.glob("inductor-cache/fxgraph/*/*/*"))
     assert statuses("second", "swapped_lowering", "own_pattern", "fp16") == ["mismatch"] * 2 + [
         "ok"
     ]
     assert statuses("third", "plain") == ["ok"]
+    assert not (tmp_path / "users").exists()
+
+
+@thorough
+def test_importing_pytorch_makes_no_cache_of_the_users(tmp_path):
+    users = dict.fromkeys(("TORCHINDUCTOR_CACHE_DIR", "TRITON_CACHE_DIR"), tmp_path / "users")
+    done = report(tmp_path / "out", f"{COMPILED}:plain", *QUICK_WHOLE, cold=True, **users)
+    assert done.run("plain", "inductor")["status"] == "ok"
     assert not (tmp_path / "users").exists()
 
 
@@ -156,6 +167,7 @@ def build():
 """
 
 
+@thorough
 def test_a_second_report_finds_the_code_until_the_cache_is_cleared(tmp_path):
     (tmp_path / "counting.py").write_text(COUNTING)
     options = {"cwd": tmp_path, "XDG_CACHE_HOME": tmp_path / "xdg", "FXBENCH_CACHE": ""}
@@ -193,6 +205,7 @@ def build():
 '''
 
 
+@thorough
 def test_each_target_builds_its_own_extension_even_after_a_kill(tmp_path):
     for number in "12":
         (tmp_path / f"p{number}.py").write_text(EXTENSION.replace("NUMBER", number))
@@ -248,6 +261,7 @@ def other():
 
 
 def test_no_worker_works_while_another_tunes(tmp_path, device):
+    skip_unless_thorough_or_gpu(device)
     (tmp_path / "both.py").write_text(TUNING.format(device=device))
     words = "both.py:other", "both.py:tuner", "-j2", *EAGER
     report(tmp_path / "out", *words, cwd=tmp_path, device=device)
@@ -295,10 +309,12 @@ def test_returned_text_stays_out_of_the_report(tmp_path):
     assert not [path for path in state_of(done.folder) if b"WOMBAT" in path.read_bytes()]
 
 
+@thorough
 def test_nothing_of_a_program_runs_after_it_is_cut_short(tmp_path):
     (tmp_path / "train.py").write_text(TRAINING)
     launcher = f"trap 'touch trapped' EXIT TERM INT; {sys.executable} train.py; touch later"
-    fxbench("capture", "-o", "out", "--calls", "2", "--", "sh", "-c", launcher, cwd=tmp_path)
+    words = "-o", "out", "--calls", "2", "--", "sh", "-c", launcher
+    fxbench("capture", *words, cwd=tmp_path, cold=True)
     assert list((tmp_path / "out").glob("*graph0.json"))
     assert {path.name for path in tmp_path.iterdir()} == {"train.py", "began", "out"}
     assert not is_running((tmp_path / "began").read_text())
