@@ -7,7 +7,7 @@ import torch._dynamo, torch._inductor
 
 del torch._dynamo.convert_frame.get_and_maybe_log_recompilation_reasons
 del torch._inductor.aoti_compile_and_package
-del torch._C._get_nnpack_enabled
+del torch._C._get_sdp_priority_order
 """
 MISSPELT = "import torch\ndef compile(module, inputs):\n    return torch._inductor.no_such_name\n"
 
