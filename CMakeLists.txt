@@ -40,11 +40,12 @@ foreach(component IN LISTS fxbench_components)
     fxbench_${component} INTERFACE "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>"
                                    "$<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>")
 endforeach()
-target_link_libraries(fxbench_core INTERFACE fxbench::detail_threads fxbench::detail_hana
+target_link_libraries(fxbench_core INTERFACE fxbench::detail_threads fxbench::detail_boost
                                              fxbench::detail_json fxbench::detail_zlib
                                              fxbench::detail_cuda)
 target_link_libraries(fxbench_trace INTERFACE fxbench::detail_threads fxbench::detail_zlib
-                                              fxbench::detail_json fxbench::detail_cli11)
+                                              fxbench::detail_boost fxbench::detail_json
+                                              fxbench::detail_cli11)
 if(FXBENCH_WITH_TORCH)
   target_link_libraries(fxbench_fxbench INTERFACE fxbench::detail_torch fxbench::core
                                                   fxbench::detail_cli11)

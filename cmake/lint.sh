@@ -24,9 +24,11 @@ run_clang_tidy() {
     cmake --build "$folder" --target fxbench_list_headers || return
   if [[ -n $library ]]; then units=("$folder/tests/headers/everything.cpp" "$@"); fi
   local unit
+  "$python" "$root/cmake/join_units.py" "$folder" "${units[@]}" >"$folder/units" || return
+  mapfile -d '' units <"$folder/units"
   for unit in "${units[@]}"; do
     case $unit in
-      *.hpp | */everything.cpp) printf '%s\0' --checks=readability-identifier-naming "$unit" ;;
+      *.hpp | */everything.cpp | */joined.cpp) printf '%s\0' --checks=readability-identifier-naming "$unit" ;;
       *) printf '%s\0' --checks=-readability-identifier-naming "$unit" ;;
     esac
   done |
