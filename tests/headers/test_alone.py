@@ -23,7 +23,7 @@ from include_graph import HEADERS, folder, needs_torch, reached
 LIBRARY_COST = {"ATen/": 4, "torch/": 4, "pybind11/": 3, "CLI/": 2, "nlohmann/": 2, "c10/": 1}
 HEADER_COST = 0.04
 START_COST = 0.3
-PRECOMPILING_FACTOR = 2.5
+PRECOMPILING_FACTOR = 10  # Writing it takes long, and the headers of a chain read it only once.
 
 THOROUGH = bool(os.environ.get("FXBENCH_TEST_THOROUGH"))
 PUBLIC = [header for header in HEADERS if "detail/" not in header and not needs_torch(header)]
