@@ -15,6 +15,7 @@ from support import (
     planted,
     python,
     report,
+    thorough,
 )
 
 
@@ -158,6 +159,7 @@ def test_the_pytest_file_benchmarks_each_spec(files, tmp_path):
     assert all(run["extra_info"]["max_allocated_memory_MB"] > 0 for run in runs)
 
 
+@thorough
 def test_the_pytest_file_gives_a_mismatch_no_time(tmp_path):
     pytest.importorskip("pytest_benchmark")
     twice = [f"{PROGRAMS}:small"] * 2

@@ -119,6 +119,8 @@ def test_a_result_records_its_error_and_its_limit(done):
 def test_scripts_judge_as_the_report_does(done, tmp_path):
     """Each finds the recorded error, and passes once the right backend is put in."""
     wrong = {row["script"]: row for row in reversed(done.rows(status="mismatch"))}
+    if not THOROUGH:  # One for each case.
+        wrong = {row["script"]: row for row in {r["graph"]: r for r in wrong.values()}.values()}
     scripts = [done.folder / name for name in wrong]
     mended = [script.with_name(f"mended_{script.name}") for script in scripts]
     for script, copy in zip(scripts, mended, strict=True):

@@ -11,6 +11,7 @@ from support import (
     HERE,
     PROGRAMS,
     QUICK,
+    THOROUGH,
     command,
     fxbench,
     refusal,
@@ -20,34 +21,34 @@ from support import (
 )
 
 SAMPLE = HERE.parent / "samples/format1/graph0.json"
+REFUSALS = [
+    (["missing.py:build"], "there is no file missing.py"),
+    ([f"{PROGRAMS}:raises_when_built"], "KeyError: 'no such checkpoint' (at "),
+    ([f"{PROGRAMS}:crashes"], "died of signal 6"),
+    ([SAMPLE, "--specs", "eager,nope"], 'no spec "nope"; the choices are eager, inductor'),
+    ([SAMPLE, "--rtol", "-1"], "rtol"),
+    ([], "TARGET"),
+]
+MORE_REFUSALS = [
+    ([f"{PROGRAMS}:absent"], "has no function absent; it defines leaf, small"),
+    ([f"{PROGRAMS}:raises_when_called"], "fails in eager mode: RuntimeError: "),
+    ([f"{PROGRAMS}:only_eager"], "runs in eager mode but not under torch.compile"),
+    ([f"{PROGRAMS}:wrong_shape"], "it gave (ReLU, Tensor)"),
+    ([SAMPLE, "--specs", "eager,eager"], "again=eager"),
+    ([SAMPLE, "--specs", "compile:moed=x"], "no option moed; it has backend, dynamic, mode"),
+    ([SAMPLE, "--specs", "mine=gone.py:fn"], "there is no file gone.py"),
+    ([SAMPLE, "--timers", "sundial"], 'no timer "sundial"'),
+    ([SAMPLE, "--rtol", "5"], "0.05 is 5%"),
+    ([SAMPLE, "--memory-rtol", "1"], "0.05 is 5%"),
+    ([SAMPLE, "--specs", f"eager,{BACKENDS}:honset"], "backends.py has no function honset"),
+    ([SAMPLE, "--fail-on", "slower"], "two specs"),
+    ([SAMPLE, "--atol", "fast"], "--atol"),
+    ([SAMPLE, "--shard", "3/2"], "I/N"),
+    ([SAMPLE, "--fail-on", "slow"], "--fail-on takes"),
+]
 
 
-@pytest.mark.parametrize(
-    ("arguments", "words"),
-    [
-        (["missing.py:build"], "there is no file missing.py"),
-        ([f"{PROGRAMS}:absent"], "has no function absent; it defines leaf, small"),
-        ([f"{PROGRAMS}:raises_when_built"], "KeyError: 'no such checkpoint' (at "),
-        ([f"{PROGRAMS}:raises_when_called"], "fails in eager mode: RuntimeError: "),
-        ([f"{PROGRAMS}:only_eager"], "runs in eager mode but not under torch.compile"),
-        ([f"{PROGRAMS}:crashes"], "died of signal 6"),
-        ([f"{PROGRAMS}:wrong_shape"], "it gave (ReLU, Tensor)"),
-        ([SAMPLE, "--specs", "eager,nope"], 'no spec "nope"; the choices are eager, inductor'),
-        ([SAMPLE, "--specs", "eager,eager"], "again=eager"),
-        ([SAMPLE, "--specs", "compile:moed=x"], "no option moed; it has backend, dynamic, mode"),
-        ([SAMPLE, "--specs", "mine=gone.py:fn"], "there is no file gone.py"),
-        ([SAMPLE, "--timers", "sundial"], 'no timer "sundial"'),
-        ([SAMPLE, "--rtol", "-1"], "rtol"),
-        ([SAMPLE, "--rtol", "5"], "0.05 is 5%"),
-        ([SAMPLE, "--memory-rtol", "1"], "0.05 is 5%"),
-        ([SAMPLE, "--specs", f"eager,{BACKENDS}:honset"], "backends.py has no function honset"),
-        ([SAMPLE, "--fail-on", "slower"], "two specs"),
-        ([SAMPLE, "--atol", "fast"], "--atol"),
-        ([SAMPLE, "--shard", "3/2"], "I/N"),
-        ([SAMPLE, "--fail-on", "slow"], "--fail-on takes"),
-        ([], "TARGET"),
-    ],
-)
+@pytest.mark.parametrize(("arguments", "words"), REFUSALS + MORE_REFUSALS * THOROUGH)
 def test_refusals(tmp_path, arguments, words):
     specs = [] if "--specs" in arguments else ["--specs", "eager"]
     assert words in refusal("report", *arguments, *specs, "-o", "out", cwd=tmp_path)

@@ -111,6 +111,7 @@ def test_a_fault_that_only_the_whole_run_shows_is_laid_on_dynamo(tmp_path):
     assert (found["graph"], found["stage"], found["verified"]) == ("", "dynamo", False)
 
 
+@thorough
 def test_a_report_explains_a_backend_of_the_users(tmp_path):
     specs = f"eager,mine={BACKENDS}:wrong"
     options = ["--specs", specs, "--explain=1", "--timers", "wall", "--budget", "5ms"]

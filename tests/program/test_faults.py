@@ -130,6 +130,7 @@ def test_resume_finds_a_backward_pass_that_had_not_begun(saved, tmp_path):
     assert rows[0] == cut["results"][0]
 
 
+@thorough
 def test_shards_merge_and_identical_graphs_are_measured_once(saved, tmp_path):
     log = tmp_path / "log"
     arguments = [

@@ -5,6 +5,8 @@ import shutil
 
 from support import BACKENDS, PROGRAMS, QUICK, fxbench, planted, python, refusal, report, thorough
 
+pytestmark = thorough
+
 
 def files_in(folder):
     return {str(path.relative_to(folder)) for path in folder.rglob("*")}
@@ -36,7 +38,6 @@ def test_overwriting_removes_what_the_old_report_wrote_and_no_more(tmp_path):
     assert (tmp_path / "graph0" / values).exists()
 
 
-@thorough
 def test_cutting_a_graph_writes_nothing_beside_it(tmp_path):
     graphs, parts, least = tmp_path / "graphs", tmp_path / "parts", tmp_path / "least"
     fxbench("capture", f"{PROGRAMS}:small", "--save-inputs", "-o", graphs)
@@ -54,7 +55,6 @@ def test_cutting_a_graph_writes_nothing_beside_it(tmp_path):
     assert python(cut.scripts()[0]).returncode == 0
 
 
-@thorough
 def test_resume_refuses_a_backend_that_was_edited(tmp_path):
     backend = tmp_path / "mine.py"
     backend.write_text("def fn(module, inputs):\n    return module.forward\n")

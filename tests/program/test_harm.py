@@ -183,6 +183,7 @@ def test_a_second_report_finds_the_code_until_the_cache_is_cleared(tmp_path):
     assert [path.name for path in cache.iterdir()] == ["notes.txt"]
 
 
+@thorough
 def test_a_cache_that_cannot_be_made_is_named(tmp_path):
     words = "report", f"{COMPILED}:plain", "-o", tmp_path / "out"
     assert "set FXBENCH_CACHE" in refusal(*words, FXBENCH_CACHE="/proc/none")
@@ -290,6 +291,7 @@ def test_a_file_that_is_no_target_does_not_run(tmp_path, words):
     assert not (tmp_path / "began").exists()
 
 
+@thorough
 def test_a_file_that_ends_by_exiting_does_not_run(tmp_path):
     text = "import sys\ndef main():\n    open('began', 'w')\n    return 0\nsys.exit(main())"
     (tmp_path / "train.py").write_text(text)

@@ -110,6 +110,7 @@ def test_targets_in_a_package(project):
     assert len(done.rows(status="ok", phase="forward")) == 2
 
 
+@thorough
 def test_what_is_missing_is_named(project):
     def refused(*arguments):
         return refusal("capture", "-o", "g", *arguments, cwd=project)
@@ -125,6 +126,7 @@ def test_what_is_missing_is_named(project):
     assert not (project / "g").exists()
 
 
+@thorough
 def test_an_activated_environment_is_used_if_it_has_the_same_torch(tmp_path):
     write(tmp_path, says="import sys; raise ValueError(sys.prefix)")
     venv.create(tmp_path / "env", symlinks=True)
@@ -167,6 +169,7 @@ def test_a_module_class_can_be_named(project):
     assert saved(project)["calls"] == 2 * 3
 
 
+@thorough
 def test_calls_ends_a_script_after_whole_steps(project):
     capture(project, "--calls", "7", "--", "for_ever.py")
     assert (saved(project)["calls"], (project / "steps").read_text()) == (7, "." * 7)

@@ -131,6 +131,7 @@ def test_a_mismatch_that_needs_the_values_is_not_called_a_match(done, bare):
     assert "matches eager" not in drawn.stdout
 
 
+@thorough
 def test_a_saved_graph_gets_its_verdict_again_or_says_why_not(done, bare, tmp_path):
     def again(folder, out):
         graphs = [folder / f"{name}_graph0" for name in ("one_label", "setting", "operator")]

@@ -135,6 +135,7 @@ def test_a_specs_mode_takes_the_place_of_the_programs(results):
         assert script["user_settings"].inductor_options("default") == {}
 
 
+@thorough
 def test_a_specs_options_go_on_top(graphs, tmp_path):
     specs = "compile,off=inductor:post_grad_custom_post_pass=none"
     files = [graphs / "function.json", graphs / "option.json"]

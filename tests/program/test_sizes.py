@@ -74,6 +74,7 @@ def test_it_is_compiled_for_its_first_call_and_timed_at_a_typical_one(varying, t
     assert length_of(again.graph("graph1")) == 9
 
 
+@thorough
 def test_all_times_a_spread_and_plots_it(varying, tmp_path):
     done = report(tmp_path, varying, "--sizes", "all", *EAGER)
     graphs = [done.graph(row["name"]) for row in done.json["graphs"]]

@@ -16,6 +16,7 @@ from support import (
     load_script,
     python,
     report,
+    thorough,
 )
 
 
@@ -35,6 +36,7 @@ def test_options_reach_the_compiler(tmp_path):
         assert_scripts_run([done.script(spec="aoti")], "cpu")
 
 
+@thorough
 def test_a_fall_back_to_eager_is_not_timed_as_compiled(tmp_path):
     first = report(tmp_path / "a", f"{PROGRAMS}:small", "--specs", "eager", *QUICK)
     done = report(tmp_path / "b", first.folder, "--specs", "compile", *QUICK, TORCHDYNAMO_DISABLE=1)

@@ -9,7 +9,6 @@ from support import (
     HERE,
     QUICK,
     QUICK_WHOLE,
-    THOROUGH,
     assert_scripts_run,
     fxbench,
     graph_of,
@@ -22,8 +21,8 @@ from support import (
     thorough,
 )
 
-pytestmark = needs("torchao")
-SPECS = planted("wrong") + ",dynamo=compile:backend=aot_eager,inductor" * THOROUGH
+pytestmark = [thorough, needs("torchao")]
+SPECS = planted("wrong") + ",dynamo=compile:backend=aot_eager,inductor"
 
 
 @pytest.fixture(scope="module")
@@ -73,14 +72,12 @@ def test_a_script_shows_the_mismatch(done):
     assert shown.returncode == 1 and "differs from eager" in shown.stderr
 
 
-@thorough
 def test_the_minimiser_keeps_the_quantised_weight(folder, tmp_path):
     operators, shown = minimized(folder / "g/graph4.json", tmp_path, "wrong_scale", "mismatch")
     assert operators == ["torch.nn.functional.linear"]
     assert shown.returncode == 1 and "differs from eager" in shown.stderr
 
 
-@thorough
 def test_the_minimiser_cuts_between_subclasses(folder, tmp_path):
     for name in ("graph0", "graph2"):
         operators, shown = minimized(
@@ -89,7 +86,6 @@ def test_the_minimiser_cuts_between_subclasses(folder, tmp_path):
         assert len(operators) == 1 and "differs from eager" in shown.stderr
 
 
-@thorough
 @pytest.mark.usefixtures("thunder")
 def test_thunder_skips_them(folder, tmp_path):
     done = report(tmp_path, folder / "g/graph0.json", "--specs", "eager,thunder", *QUICK)
@@ -97,7 +93,6 @@ def test_thunder_skips_them(folder, tmp_path):
     assert row["status"] == "skipped" and "no tensor subclass" in row["reason"]
 
 
-@thorough
 def test_aoti_takes_a_quantised_weight_and_no_other_subclass(folder, tmp_path):
     graphs = folder / "g/graph0.json", folder / "g/graph4.json"
     done = report(tmp_path, *graphs, "--specs", "eager,aoti", *QUICK)
@@ -106,7 +101,6 @@ def test_aoti_takes_a_quantised_weight_and_no_other_subclass(folder, tmp_path):
     assert (quantised["status"], quantised["checked"]) == ("ok", "fully"), quantised
 
 
-@thorough
 def test_what_a_subclass_holds_and_cannot_be_kept_is_named(tmp_path):
     classes = (HERE / "subclass_script.py").read_text().partition("def own_subclass")[0]
     (tmp_path / "tagged.py").write_text(
@@ -122,18 +116,15 @@ def test_what_a_subclass_holds_and_cannot_be_kept_is_named(tmp_path):
     assert done.one()["status"] == "ok"
 
 
-@thorough
 def test_the_saved_sample_still_runs(tmp_path):
     done = report(tmp_path, HERE.parent / "samples/format2/subclass", "--specs", "eager", *QUICK)
     assert [row["status"] for row in done.rows()] == ["ok", "ok"]
 
 
-@thorough
 def test_their_scripts_run(done):
     assert_scripts_run({done.folder / row["script"] for row in done.rows(spec="inductor")}, "cpu")
 
 
-@thorough
 def test_a_jagged_graph_is_timed_at_a_typical_size(tmp_path):
     fxbench("capture", "-o", tmp_path / "g", "--", HERE / "subclass_script.py", tmp_path / "e.pt")
     options = ["--specs", "eager,inductor", "--scripts", "all", *QUICK]
@@ -147,7 +138,6 @@ def test_a_jagged_graph_is_timed_at_a_typical_size(tmp_path):
     assert inputs[-1].offsets().tolist() == [0, 11, 33, 38]
 
 
-@thorough
 def test_a_whole_run_and_its_modules(tmp_path):
     (tmp_path / "model.py").write_text(
         "import torch\nfrom torch import nn\nfrom torchao import quantization as q\n"

@@ -96,6 +96,7 @@ def test_thunder_is_the_backend_of_a_whole_run(tmp_path):
     assert [row["status"] for row in done.rows("runs")] == ["ok", "ok", "skipped"]
 
 
+@thorough
 def test_thunder_says_which_work_is_not_its_own(whole):
     assert statuses(whole, spec="thunder") == {("ok", "")}
     backward = whole.one(spec="thunder", phase="backward")
@@ -113,6 +114,7 @@ def test_a_minimised_graph_keeps_the_notes(whole, tmp_path):
     assert note in done.stdout and note in script.read_text()
 
 
+@thorough
 @pytest.mark.parametrize(
     ("spec", "reason"), [("graphs", "on a GPU"), ("odd", "no executor odd"), ("nvfuser", "nvFuser")]
 )
@@ -122,6 +124,7 @@ def test_what_is_unavailable_is_skipped(whole, spec, reason):
     assert reason in given
 
 
+@thorough
 @pytest.mark.filterwarnings("ignore::DeprecationWarning")
 def test_only_thunders_script_imports_thunder(whole, monkeypatch, capfd):
     eager, thunder = whole.script(spec="eager"), whole.script(spec="thunder")

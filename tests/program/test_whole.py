@@ -61,6 +61,7 @@ def test_what_is_timed_is_what_lasts_after_the_recompile_limit(accounts):
     assert accounts.run("breaks", "slow")["median_s"] > 0.04
 
 
+@thorough
 def test_capture_counts_the_calls_that_ran_uncompiled(tmp_path):
     done = fxbench("capture", "-o", tmp_path, "--", ACCOUNTS)
     assert "192 calls ran uncompiled: it was compiled 8 times in 200 calls" in done.stdout
@@ -207,6 +208,7 @@ def test_rivals_are_checked_and_timed_with_the_same_weights(tmp_path):
     assert "'extra'" in python(done.folder / done.run("rivals", "a list")["script"]).stderr
 
 
+@thorough
 def test_a_kernelbench_file_has_a_rival_and_no_backward(tmp_path):
     options = [KERNELBENCH, "--specs", "eager", "--fail-on", "mismatch", *QUICK_WHOLE]
     wrong = report(tmp_path / "wrong", *options, status=1)
@@ -217,6 +219,7 @@ def test_a_kernelbench_file_has_a_rival_and_no_backward(tmp_path):
     assert [row["phase"] for row in right.rows()] == ["forward", "backward"]
 
 
+@thorough
 @pytest.mark.parametrize(
     ("name", "words"), [("misspelt", "the key 'call'"), ("bare_tensor", "such as (x,)")]
 )

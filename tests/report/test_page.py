@@ -2,6 +2,7 @@
 
 import json
 import math
+import os
 import shutil
 import subprocess
 from html.parser import HTMLParser
@@ -17,6 +18,9 @@ CHROMIUM = next(
     filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None
 )
 pytestmark = pytest.mark.skipif(CHROMIUM is None, reason="there is no Chromium")
+thorough = pytest.mark.skipif(
+    not os.environ.get("FXBENCH_TEST_THOROUGH"), reason="needs FXBENCH_TEST_THOROUGH"
+)
 
 
 class Rendered(HTMLParser):
@@ -100,6 +104,7 @@ def test_user_text_stays_text_and_links_name_only_files(tmp_path):
     assert (folder / unquote(link)).read_text() == script
 
 
+@thorough
 def test_500_graphs_start_closed_and_a_link_opens_its_graph(tmp_path):
     rows = [
         result(time, f"graph{i}", spec, samples_s=[time, time * 1.01, time * 1.02])
@@ -117,6 +122,7 @@ def test_500_graphs_start_closed_and_a_link_opens_its_graph(tmp_path):
     assert sum(row.get("class") == "rest" for row in page.all("tr")) == len(page.links()) - 8
 
 
+@thorough
 @pytest.mark.parametrize(("last", "opened"), [(3e-5, "graph1"), ("failed", "graph4")])
 def test_targets_lead_and_one_graph_is_open(tmp_path, last, opened):
     times = [(1e-3, 3e-3), (0.1, 0.1), (1e-5, 3e-5), (1e-5, 3e-5), (1e-5, last)]
@@ -136,6 +142,7 @@ def test_targets_lead_and_one_graph_is_open(tmp_path, last, opened):
     assert [name for name, details in shown if "open" in details] == ["target", opened]
 
 
+@thorough
 def test_the_page_lays_time_on_lines_and_links_an_explanation_to_them(tmp_path):
     content = json.loads((SAMPLES / "format1/explained/report.json").read_text())
     for row in (*content["lines"], *content["listing"]):
@@ -157,6 +164,7 @@ def test_the_page_lays_time_on_lines_and_links_an_explanation_to_them(tmp_path):
     assert any(element["tag"] == "pre" for element in inside)
 
 
+@thorough
 def test_a_suite_opens_with_its_scores_and_keeps_its_targets_closed(tmp_path):
     runs = []
     for i in range(500):
