@@ -126,9 +126,11 @@ def test_it_pins_torch_and_holds_nothing_of_this_machine(wheel):
 
 
 def test_it_reports_from_the_shell_and_from_python(programs, work):
-    options = ["--timers", "wall", "--budget", "5ms"]
+    """The notebook's test has Inductor, which would take most of a minute to start here."""
+    options = ["--specs", "eager,aot=compile:backend=aot_eager"]
+    options += ["--timers", "wall", "--budget", "5ms"]
     run(programs / "fxbench", "report", "model.py:build", "-o", "a", *options, cwd=work)
-    assert timed_specs(work / "a") == ["eager", "inductor"]
+    assert timed_specs(work / "a") == ["eager", "aot"]
     call = "fxbench.report('model.py:build', output='b', specs=['eager'], timers=['wall'])"
     done = run(programs / "python", "-Ic", f"import fxbench; print({call})", cwd=work)
     assert timed_specs(work / "b") == ["eager"] and "Results: 2 ok" in done.stdout
