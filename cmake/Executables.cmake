@@ -12,8 +12,9 @@ if(FXBENCH_WERROR)
 endif()
 
 # For every test and example. Inductor would otherwise spend seconds in each process on trying the
-# processor's vector instructions.
-set(fxbench_test_environment PYTHONDONTWRITEBYTECODE=1 TORCHINDUCTOR_VEC_ISA_OK=1)
+# processor's vector instructions. The developer's own cache is left alone.
+set(fxbench_test_environment PYTHONDONTWRITEBYTECODE=1 TORCHINDUCTOR_VEC_ISA_OK=1
+                             "FXBENCH_CACHE=${PROJECT_BINARY_DIR}/tests/cache")
 
 find_program(FXBENCH_CCACHE ccache)
 if(FXBENCH_CCACHE AND NOT DEFINED CMAKE_CXX_COMPILER_LAUNCHER)

@@ -27,9 +27,8 @@ def has_gpu() -> bool:
 
 
 def share_caches() -> None:
-    """All tests compile into one folder of the build, and leave the developer's caches alone."""
-    build = os.path.dirname(os.path.dirname(os.environ["FXBENCH"]))
-    cache = os.environ.setdefault("FXBENCH_CACHE", os.path.join(build, "tests", "cache"))
+    """What a test compiles by itself goes where fxbench's own work does."""
+    cache = os.environ["FXBENCH_CACHE"]
     os.environ["TORCHINDUCTOR_CACHE_DIR"] = os.path.join(cache, "inductor-cache")
     os.environ["TRITON_CACHE_DIR"] = os.path.join(cache, "triton-cache")
 
