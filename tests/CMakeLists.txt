@@ -102,9 +102,10 @@ foreach(component IN LISTS fxbench_components)
 endforeach()
 set(compile_commands "FXBENCH_COMPILE_COMMANDS=${CMAKE_CURRENT_BINARY_DIR}")
 
-set(folders core timer trace report run headers compile_fail consumer docs)
+set(folders headers report run trace timer core compile_fail consumer docs)
 if(FXBENCH_WITH_TORCH)
-  list(APPEND folders library program bindings)
+  list(INSERT folders 1 library) # Its unit takes longest, and the build starts them in this order.
+  list(APPEND folders program bindings)
 endif()
 foreach(folder IN LISTS folders)
   add_subdirectory(${folder})

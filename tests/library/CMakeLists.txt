@@ -2,11 +2,6 @@
 
 set(definitions "FXBENCH_TESTS_DIR=\"${PROJECT_SOURCE_DIR}/tests\"")
 
-fxbench_executable(graph_test graph_test.cpp)
-target_link_libraries(graph_test PRIVATE fxbench::core)
-target_compile_definitions(graph_test PRIVATE ${definitions})
-fxbench_add_doctest(graph_test)
-
 add_library(library_cases OBJECT library_test.cpp)
 add_dependencies(library_cases fxbench_list_headers)
 target_include_directories(library_cases PRIVATE "${PROJECT_BINARY_DIR}/tests/headers")
@@ -33,3 +28,8 @@ target_link_libraries(headers_link PRIVATE library_cases fxbench_doctest_main)
 # The link is the test. Starting the result shows that it needs no driver and no LD_LIBRARY_PATH.
 add_test(NAME headers.link COMMAND env -u LD_LIBRARY_PATH "$<TARGET_FILE:headers_link>" --version)
 set_tests_properties(headers.link PROPERTIES PASS_REGULAR_EXPRESSION "doctest version")
+
+fxbench_executable(graph_test graph_test.cpp)
+target_link_libraries(graph_test PRIVATE fxbench::core)
+target_compile_definitions(graph_test PRIVATE ${definitions})
+fxbench_add_doctest(graph_test)

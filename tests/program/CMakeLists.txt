@@ -6,4 +6,6 @@ foreach(file IN LISTS files)
 endforeach()
 
 # Long, so start them early.
-set_tests_properties(program.test_whole program.test_hard program.test_real PROPERTIES COST 80)
+set(long check_cases explain harm lines real whole)
+list(TRANSFORM long PREPEND program.test_)
+set_tests_properties(${long} PROPERTIES COST 80)

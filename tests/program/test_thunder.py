@@ -32,7 +32,7 @@ def embedded(monkeypatch):
     """Imports a file of python/detail, which is also a package as it stands."""
     monkeypatch.syspath_prepend(Path(__file__).parents[2] / "include")
     monkeypatch.setattr("sys.dont_write_bytecode", True)
-    return lambda name: importlib.import_module(f"fxbench.python.detail.{name}")
+    return lambda name: importlib.import_module(f"fxbench.subject.detail.{name}")
 
 
 @pytest.fixture(scope="module")
