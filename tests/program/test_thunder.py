@@ -234,9 +234,11 @@ def test_executors_and_cuda_graphs(tmp_path):
     specs = "eager,fusing=thunder:executors=torchcompile,graphs=thunder:transforms=cudagraph"
     done = report(tmp_path, f"{HARD}:masks", "--specs", specs, *QUICK, device="cuda")
     assert statuses(done, phase="forward") == statuses(done, spec="fusing") == {("ok", "")}
-    # Thunder 0.2.6's CUDA graph transform writes a backward trace that reads an undefined name.
     ((status, reason),) = statuses(done, spec="graphs", phase="backward")
-    assert status == "failed" and "cannot access local variable" in reason
+    if importlib.util.find_spec("nvfuser_direct"):
+        assert (status, reason) == ("ok", "")
+    else:  # Thunder 0.2.6's CUDA graph transform then writes a trace that reads an undefined name.
+        assert status == "failed" and "cannot access local variable" in reason
     assert done.one(spec="fusing", phase="backward")["notes"] == []
     assert {row["spec"] for row in done.rows("memory")} == {"fusing"}
 

@@ -1,7 +1,9 @@
 R"""(run: what a script does when it is run."""
 
+import atexit
 import faulthandler
 import statistics
+from time import sleep
 from typing import Any
 
 import torch
@@ -19,6 +21,9 @@ def format_time(seconds: float) -> str:
 def watch_for_faults(timeout: float) -> None:
     """Shows where a crash happens, and ends a run that takes longer than `timeout`, if set."""
     faulthandler.enable()
+    # Autograd's GPU thread may still be letting go of the last backward pass. If Python ends
+    # meanwhile, PyTorch aborts.
+    atexit.register(lambda: sleep(0.2 * torch.cuda.is_initialized()))
     if timeout:
         faulthandler.dump_traceback_later(timeout, exit=True)
 

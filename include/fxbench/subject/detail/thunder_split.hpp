@@ -6,6 +6,7 @@
 
 #include <fxbench/core/error.hpp>
 #include <fxbench/core/text.hpp>
+#include <fxbench/graph/argument.hpp>
 #include <fxbench/python/interpreter.hpp>
 #include <fxbench/subject/detail/modules.hpp>
 
