@@ -732,6 +732,7 @@ def cache_filled_with(value, scale=1):
 @case([cache_filled_with(0, scale=1.1)], [cache_filled_with(7), cache_filled_with(float("nan"))])
 def uninitialised():
     def f(x):
+        x.new_full((256, 64), 1e30)  # The cache is likely to get this memory.
         cache = torch.empty(256, 64)
         cache[:8] = x
         return cache

@@ -318,7 +318,10 @@ class BasicExpectation {
                                    describe_excess(suspect.figures, part, ruling.limit));
       found.limit = ruling.limit;
       found.part = part;
-      found.unwritten = suspect.pair.skip.defined();
+      // Which part the uninitialised elements fall into depends on what they happen to hold.
+      found.unwritten = std::any_of(suspects.begin(), suspects.end(), [&](const Suspect& other) {
+        return other.place == suspect.place && other.pair.skip.defined();
+      });
       return found;
     }
     worst.erase(Kind::plain);
@@ -341,7 +344,9 @@ class BasicExpectation {
       return found == suspects.end() ? nullptr : &*found;
     };
     if (const Suspect* one = first([](auto& each) { return each.pair.skip.defined(); })) {
-      result.lower(phase, one->figures.found.count > 0 ? Checked::fully : Checked::partly,
+      const Suspect* compared = first(
+          [&](auto& part) { return part.place == one->place && part.figures.found.count > 0; });
+      result.lower(phase, compared != nullptr ? Checked::fully : Checked::partly,
                    expected_->label(one->place) +
                        " holds uninitialised memory in eager mode, which was not compared");
     }
