@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import functools
 import hashlib
+import importlib
 import inspect
 import json
 import os
@@ -31,9 +32,10 @@ _CACHE_VARIABLE = "TORCHINDUCTOR_CACHE_DIR"
 
 @functools.cache
 def _saver() -> Callable[..., None]:
-    """It imports Dynamo, which would leave a variable in the session's environment."""
+    """It needs Dynamo, whose import would leave a variable in the session's environment."""
     was_set = _CACHE_VARIABLE in os.environ
     try:
+        importlib.import_module("torch._dynamo")
         return _engine.live_function("save_live")
     finally:
         if not was_set:
