@@ -19,6 +19,7 @@
 namespace target_cases {
 
 using namespace fxbench;
+namespace detail = fxbench::detail;  // Newer LibTorch has a global one too.
 
 inline const MeasureOptions quick{.budget = Seconds{0.005}};
 

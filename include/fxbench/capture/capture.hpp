@@ -41,6 +41,7 @@ FXBENCH_LAZY Captured capture_target(const Target& target, const std::string& va
   auto found = decoded<Captured>(
       parse_json(scope.call("capture_target", load, values_folder, account).str()),
       Missing::default_value);
+  if (found.summary.reason.empty()) found.summary.reason = found.facts.unwatched;
   for (std::size_t i = 0; i < found.graphs.size(); ++i) {
     Graph& graph = found.graphs[i];
     graph.name = "graph" + std::to_string(i);

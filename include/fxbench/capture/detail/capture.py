@@ -65,14 +65,17 @@ def trace(recorder: Recorder, file: TargetFile, found: dict[str, Any], account: 
         traced()
         found["outgrown"] = recorder.settle(again)
         found["summary"]["events"] = events = recorder.events.all(home_of(file))
-        found["summary"]["reason"] = recorder.events.unwatched
+        found["facts"]["unwatched"] = recorder.events.unwatched
         recorder.recording = False
         if not account:
             return
         eager = functools.partial(make_eager_calls, instance)
-        with contextlib.suppress(Exception):  # A callable need not take its calls twice.
+        try:
             accounted = Accountant(eager, traced, reset, recorder.clock).account()
             found["summary"] |= accounted | {"events": events + accounted["events"]}
+        except Exception as error:  # A callable need not take its calls twice.
+            if why := lacking_in_torch(error):
+                found["summary"]["reason"] = f"the share of its time in graphs is skipped: {why}"
         trains = torch.is_grad_enabled() and any(
             tensor.requires_grad for tensor in instance.tensors().values()
         )

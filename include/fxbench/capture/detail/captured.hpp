@@ -32,6 +32,7 @@ struct TargetFacts {
   std::vector<std::string> rivals{};
   double held_bytes = 0;     ///< Of one instance.
   double working_bytes = 0;  ///< A generous guess at one instance in both passes.
+  std::string unwatched{};   ///< Why Dynamo's events are not known, if so.
 };
 
 struct Captured {
@@ -44,5 +45,6 @@ struct Captured {
 }  // namespace fxbench::detail
 
 FXBENCH_DETAIL_FIELDS(fxbench::Target, name, device, grad);
-FXBENCH_DETAIL_FIELDS(fxbench::detail::TargetFacts, reached, rivals, held_bytes, working_bytes);
+FXBENCH_DETAIL_FIELDS(fxbench::detail::TargetFacts, reached, rivals, held_bytes, working_bytes,
+                      unwatched);
 FXBENCH_DETAIL_FIELDS(fxbench::detail::Captured, graphs, summary, facts, outgrown);

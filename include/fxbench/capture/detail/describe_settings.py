@@ -46,8 +46,8 @@ def describe_switches() -> dict[str, Any]:
     for kind, precision in implied.items():
         name = f"{kind}_precision"
         now[name], usual[name] = now[name].replace("none", "ieee"), precision
-        if kind.startswith("onednn") and not Private.has_amx_fp16():
-            now[name] = precision if {now[name], precision} == {"tf32", "ieee"} else now[name]
+        if kind.startswith("onednn") and {now[name], precision} == {"tf32", "ieee"}:
+            now[name] = now[name] if Private.has_amx_fp16() else precision
     return {name: value for name, value in now.items() if name not in usual or value != usual[name]}
 
 

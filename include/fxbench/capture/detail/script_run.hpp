@@ -58,12 +58,12 @@ FXBENCH_LAZY void write_hook(const std::filesystem::path& folder, const CaptureO
   // Under a name in angle brackets, its lines are not taken for the user's.
   write_file(folder / "sitecustomize.py",
              "exec(compile(" + python_string(source_text(hook) + start) +
-                 ", '<fxbench-hook>', 'exec'), {'__name__': 'fxbench_script'})\n");
+                 ", '<fxbench/capture/hook>', 'exec'), {'__name__': 'fxbench_script'})\n");
   Source recorder = capture_modules().source("script_recorder");
   std::erase_if(recorder.helpers, [&](const std::string& module) {
     return std::count(hook.helpers.begin(), hook.helpers.end(), module) > 0;
   });
-  write_file(folder / "recorder", source_text(recorder));
+  write_file(folder / "recorder", "# fxbench/capture/joined:\n" + source_text(recorder));
 }
 
 struct ScriptOutcome {

@@ -67,7 +67,9 @@ FXBENCH_LAZY std::vector<GraphSummary> deal_out(std::vector<Graph>& graphs,
   std::vector<std::pair<std::string, std::string>> keys;
   std::vector<std::size_t> costs;
   for (const Graph& graph : graphs) {
-    const auto& [hash, contents] = keys.emplace_back(structure_hash(graph), contents_key(graph));
+    // Little may be known of a graph that cannot be replayed, so it is identical to no other.
+    const auto& [hash, contents] = keys.emplace_back(
+        structure_hash(graph), contents_key(graph) + (graph.unsupported.empty() ? "" : graph.name));
     if (firsts.try_emplace(hash + contents, graph.name, costs.size()).second)
       costs.push_back(compile_cost(graph));
   }

@@ -177,15 +177,16 @@ FXBENCH_LAZY std::string describe_capture(const std::string& target, const Captu
   for (const DynamoEvent& event : found.summary.events)
     counts[event.kind] += event.kind == Kind::recompile ? event.count : 1;
   std::vector<std::string> parts{counted(std::ssize(found.graphs), "graph")};
-  if (!found.summary.reason.empty())
-    return target + " runs under torch.compile: " + parts[0] + "; " + found.summary.reason + '.';
-  if (counts.contains(Kind::graph_break) || !counts.contains(Kind::skipped_frame))
+  if (found.facts.unwatched.empty() &&
+      (counts.contains(Kind::graph_break) || !counts.contains(Kind::skipped_frame)))
     parts.push_back(counted(counts[Kind::graph_break], "graph break"));
   if (counts.contains(Kind::skipped_frame))
     parts.push_back(counted(counts[Kind::skipped_frame], "skipped frame"));
   if (counts.contains(Kind::recompile))
     parts.push_back(counted(counts[Kind::recompile], "recompilation"));
-  return target + " runs under torch.compile: " + join(parts, ", ") + '.';
+  const std::string& skipped = found.summary.reason;
+  return target + " runs under torch.compile: " + join(parts, ", ") +
+         (skipped.empty() ? "" : "; " + skipped) + '.';
 }
 
 /// A callable that raised in capture is still run if a compiler can show that only one side does.
