@@ -66,11 +66,11 @@ FXBENCH_LAZY std::vector<GraphSummary> deal_out(std::vector<Graph>& graphs,
   std::map<std::string, std::pair<std::string, std::size_t>> firsts;  // A name and its place.
   std::vector<std::pair<std::string, std::string>> keys;
   std::vector<std::size_t> costs;
+  // Little may be known of a graph that cannot be replayed, so it is identical to no other.
+  const auto apart = [](const Graph& graph) { return graph.unsupported.empty() ? "" : graph.name; };
   for (const Graph& graph : graphs) {
-    // Little may be known of a graph that cannot be replayed, so it is identical to no other.
-    const auto& [hash, contents] = keys.emplace_back(
-        structure_hash(graph), contents_key(graph) + (graph.unsupported.empty() ? "" : graph.name));
-    if (firsts.try_emplace(hash + contents, graph.name, costs.size()).second)
+    const auto& [hash, contents] = keys.emplace_back(structure_hash(graph), contents_key(graph));
+    if (firsts.try_emplace(hash + contents + apart(graph), graph.name, costs.size()).second)
       costs.push_back(compile_cost(graph));
   }
   // More shards than graphs change nothing but the size of the table.
@@ -81,7 +81,7 @@ FXBENCH_LAZY std::vector<GraphSummary> deal_out(std::vector<Graph>& graphs,
   for (std::size_t i = 0; i < graphs.size(); ++i) {
     Graph& graph = graphs[i];
     const auto& [hash, contents] = keys[i];
-    const auto& [first, place] = firsts.at(hash + contents);
+    const auto& [first, place] = firsts.at(hash + contents + apart(graph));
     if (static_cast<std::int64_t>(shard_of[place]) != shard.index) continue;
     GraphSummary& summary = summaries.emplace_back(summary_of(graph));
     summary.hash = hash;
