@@ -10,6 +10,7 @@ variables. Tests of those things start cold.
 
 import atexit
 import contextlib
+import ctypes
 import fcntl
 import gc
 import hashlib
@@ -29,6 +30,7 @@ import types
 IDLE_SECONDS = 120
 LIMITS = resource.RLIMIT_RSS, resource.RLIMIT_FSIZE, resource.RLIMIT_AS
 HERE = os.path.dirname(__file__)
+PIDFD_OPEN = 434  # Some builds of Python, such as conda-forge's, lack os.pidfd_open.
 LISTENER = 200  # Above the number of any file that a client has open.
 SERVE = f"import sys; sys.path[0] = {HERE!r}; import warm_forks; warm_forks.serve_pythons()"
 # What the first compilation of each process would import.
@@ -124,7 +126,8 @@ def attend(connection):
         os.setpgid(child, child)  # On both sides, since either may run first.
     for one in descriptors:
         os.close(one)
-    if connection in select.select([connection, os.pidfd_open(child)], [], [])[0]:
+    ended = ctypes.CDLL(None).syscall(PIDFD_OPEN, child, 0)
+    if connection in select.select([connection, ended], [], [])[0]:
         os.killpg(child, signal.SIGKILL)
     with contextlib.suppress(OSError):
         connection.sendall(str(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])).encode())
