@@ -11,6 +11,7 @@ from ._live import Backend, name_of
 from ._run import Target, report
 
 _OWN_OPTIONS = ("specs", "timers", "rtol", "atol", "whole", "fail_on", "rivals", "shard", "resume")
+_FOR_GRAPHS = ("level", "sizes", "pytest", "save_inputs", "minimize", "explain")
 
 
 def _require(
@@ -26,7 +27,8 @@ def _require(
         raise TypeError(f"an assertion has no option {taken[0]!r}")
     if args and not callable(target):
         raise TypeError("a target that is given by name takes no arguments")
-    options: dict[str, Any] = {"quiet": True, "scripts": "all", **fixed, **given}
+    graphs = any(name in given for name in _FOR_GRAPHS)  # The claim is about the real callable.
+    options: dict[str, Any] = {"quiet": True, "scripts": "all", "graphs": graphs, **fixed, **given}
     done = report(target, *args, **options)
     subject = name_of(target) if callable(target) else os.fspath(target)
     try:

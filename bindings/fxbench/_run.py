@@ -23,7 +23,7 @@ _GATE_FAILED, _BAD_INPUT = 1, 2
 _COMPLAINT = "fxbench: "
 _SWITCHES = (
     *("check", "whole", "grad", "run_once", "pytest", "save_inputs", "overwrite", "resume"),
-    *("explain", "minimize"),
+    *("explain", "minimize", "graphs", "wrap"),
 )
 
 
@@ -44,6 +44,8 @@ class Options(TypedDict, total=False):
     check_rtol: float
     check_atol: float
     whole: bool
+    graphs: bool
+    wrap: bool
     scripts: Literal["flagged", "all"]
     run_once: bool
     pytest: bool
@@ -75,8 +77,8 @@ def _flag(name: str, value: object) -> list[str]:
     flag = "--" + name.replace("_", "-")
     if isinstance(value, bool) and name in _SWITCHES:
         if value:
-            return [] if name in ("check", "whole") else [flag]
-        return [f"--no-{name}"] if name in ("check", "whole", "grad") else []
+            return [] if name in ("check", "whole", "graphs") else [flag]
+        return [f"--no-{name}"] if name in ("check", "whole", "graphs", "grad") else []
     if value is None or (name == "fail_on" and not value):
         return []
     if isinstance(value, bool) or (name in _SWITCHES and name not in ("explain", "minimize")):

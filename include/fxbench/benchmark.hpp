@@ -3,8 +3,10 @@
 
 #include <concepts>
 #include <filesystem>
+#include <memory>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include <fxbench/core/concepts.hpp>
@@ -12,9 +14,11 @@
 #include <fxbench/core/profile.hpp>
 #include <fxbench/core/result.hpp>
 #include <fxbench/repro/detail/script.hpp>
+#include <fxbench/repro/detail/target_script.hpp>
 #include <fxbench/timer/profile.hpp>
-#include <fxbench/worker/detail/policies.hpp>
-#include <fxbench/worker/detail/session.hpp>
+#include <fxbench/trial/detail/local_venue.hpp>
+#include <fxbench/trial/detail/policies.hpp>
+#include <fxbench/trial/detail/trial.hpp>
 
 namespace fxbench {
 
@@ -48,32 +52,54 @@ struct ReproOptions {
 
 namespace detail {
 
-/// The build of `spec`, in a session that was asked to check. If it is `to_be_timed`, the second
-/// part of the check is left to the caller.
-inline BuildStatus checked_build(Session& session, const AnySpec& spec, bool backward = true,
-                                 bool to_be_timed = false) {
-  std::optional<Problem> problem = session.loaded().problem;
-  if (!problem) {
-    const BuildStatus& build = session.compile(spec, backward).build;
-    return to_be_timed ? build : session.recheck(spec.name).build;
-  }
-  if (problem->status == Status::failed) problem->reason.insert(0, "eager fails: ");
-  return {.forward_problem = problem};
+/// Of one spec, with the whole check.
+template <class Spec, Subject T>
+BuildStatus checked_build(const T& subject, CheckTolerance tolerance, bool backward = true) {
+  const AnySpec spec = runnable_spec<Spec, T>();
+  Trial trial(std::make_unique<LocalVenue<T>>(subject, tolerance), {{spec}},
+              {.backward = backward, .needs_reference = true});
+  return trial.conclude(spec.name).build;
 }
 
-FXBENCH_LAZY Profile profile_pass(Session& session, const AnySpec& spec, Phase phase,
-                                  const MeasureOptions& options) {
-  const BuildStatus& build = session.compile(spec, phase == Phase::backward).build;
+template <std::same_as<Target> T>
+Profile profile_target(const T& target, const AnySpec& spec, Phase phase,
+                       const MeasureOptions& options) {
+  auto venue = std::make_unique<LocalVenue<T>>(target);
+  const LocalVenue<T>& here = *venue;
+  Trial trial(std::move(venue), {{spec}}, {.check = false, .backward = phase == Phase::backward});
+  const BuildStatus& build = trial.prepare(spec.name).build;
   if (const auto& problem = build.problem(phase)) {
     if (problem->status == Status::skipped) throw Skipped(problem->reason);
     throw Error(problem->reason);
   }
   if (phase == Phase::backward && !build.has_backward) throw Skipped("no output is differentiable");
   Profile result;
-  session.with_workload(spec.name, phase,
-                        [&](const Workload& work) { result = profile_workload(work, options); });
+  here.side(spec.name).with_workload(
+      phase, [&](const Workload& work) { result = profile_workload(work, options); });
   result.compile_time = build.compile_time.value_or(Seconds{});
   return result;
+}
+
+/// Empty if the spec cannot take a target in a script.
+template <class Spec>
+std::optional<Script> script_for(const Target& target) {
+  const std::optional<Source> source = callable_source<Spec>();
+  if (!source) return std::nullopt;
+  return Script{.spec = {std::string(Spec::name), *source},
+                .environment = current_environment(
+                    target.device.empty() ? 0 : gpu_index(target.device).value_or(0))};
+}
+
+template <class Spec>
+std::optional<Script> script_for(const Graph& graph) {
+  return script_for(graph, {std::string(Spec::name), spec_source<Spec>(graph)});
+}
+
+template <class Spec, class T>
+Script require_script(const T& subject) {
+  if (std::optional<Script> script = script_for<Spec>(subject)) return std::move(*script);
+  throw InputError(std::string(Spec::name) +
+                   " has no script for a target, since it compiles in C++");
 }
 
 inline Check check_of(const BuildStatus& build) {
@@ -96,13 +122,13 @@ inline Check check_of(const BuildStatus& build) {
 template <class Spec, class Policy, Subject T>
 Result benchmark(const T& subject, const MeasureOptions& options = {}) {
   if constexpr (detail::check_compiles<Spec>() && detail::check_times<Policy>()) {
-    detail::Session session(subject, {.check = false});
     detail::validate(options);
     const detail::AnySpec spec = detail::runnable_spec<Spec, T>();
-    const detail::BuildStatus& build = session.compile(spec).build;
+    detail::Trial trial(std::make_unique<detail::LocalVenue<T>>(subject, CheckTolerance{}, options),
+                        {{spec}}, {.check = false});
+    const detail::BuildStatus& build = trial.prepare(spec.name).build;
     const auto time = [&](Phase phase) {
-      return session.time({spec.name}, phase, detail::runnable_timer<Policy>(), options)
-          .measurements[0];
+      return trial.time(detail::runnable_timer<Policy>(), phase, {spec.name}).times.measurements[0];
     };
     Result result{.spec = spec.name,
                   .forward = time(Phase::forward),
@@ -121,8 +147,7 @@ Result benchmark(const T& subject, const MeasureOptions& options = {}) {
 template <class Spec, Subject T>
 Check check(const T& subject, const CheckTolerance& tolerance) {
   if constexpr (detail::check_compiles<Spec>()) {
-    detail::Session session(subject, {.check = true, .tolerance = tolerance});
-    return detail::check_of(detail::checked_build(session, detail::runnable_spec<Spec, T>()));
+    return detail::check_of(detail::checked_build<Spec>(subject, tolerance));
   } else {
     return {};
   }
@@ -139,8 +164,7 @@ template <class Spec, Subject T>
 Profile profile(const T& subject, Phase phase = Phase::forward,
                 const MeasureOptions& options = {}) {
   if constexpr (detail::check_compiles<Spec>() && std::same_as<T, Target>) {
-    detail::Session session(subject, {.check = false});
-    return detail::profile_pass(session, detail::runnable_spec<Spec, T>(), phase, options);
+    return detail::profile_target(subject, detail::runnable_spec<Spec, T>(), phase, options);
   } else if constexpr (detail::check_compiles<Spec>()) {
     const Program program(subject);
     detail::cuda::require_gpu(program.device());
@@ -159,13 +183,16 @@ Profile profile(const T& subject, Phase phase = Phase::forward,
   }
 }
 
-/// Writes `folder/GRAPH_SPEC_TIMER.py`, which times the graph. Returns its path.
-template <class Spec, class Policy>
-std::filesystem::path write_repro(const Graph& graph, const std::filesystem::path& folder,
+/// What a script can be written for.
+template <class T>
+concept ScriptSubject = std::same_as<T, Graph> || std::same_as<T, Target>;
+
+/// Writes `folder/NAME_SPEC_TIMER.py`, which times the graph or target. Returns its path.
+template <class Spec, class Policy, ScriptSubject T = Graph>
+std::filesystem::path write_repro(const T& subject, const std::filesystem::path& folder,
                                   const ReproOptions& options = {}) {
   if constexpr (detail::check_spec_source<Spec>() && detail::check_timer_source<Policy>()) {
-    detail::Script script =
-        detail::script_for(graph, {std::string(Spec::name), detail::spec_source<Spec>(graph)});
+    detail::Script script = detail::require_script<Spec>(subject);
     script.timer = {std::string(Policy::name), Policy::to_source()};
     if (const auto& recorded = options.recorded) {
       script.cache = recorded->forward.cache;
@@ -173,20 +200,19 @@ std::filesystem::path write_repro(const Graph& graph, const std::filesystem::pat
       if (recorded->backward && recorded->backward->ok())
         script.backward = recorded->backward->median();
     }
-    return detail::write_script(graph, script, folder, options.overwrite);
+    return detail::write_script(subject, script, folder, options.overwrite);
   } else {
     return {};
   }
 }
 
-/// Writes `folder/GRAPH_SPEC.py`, which runs the graph once. Returns its path.
-template <class Spec>
-std::filesystem::path write_repro(const Graph& graph, const std::filesystem::path& folder,
+/// Writes `folder/NAME_SPEC.py`, which runs the graph or target once. Returns its path.
+template <class Spec, ScriptSubject T = Graph>
+std::filesystem::path write_repro(const T& subject, const std::filesystem::path& folder,
                                   const ReproOptions& options = {}) {
   if constexpr (detail::check_spec_source<Spec>()) {
-    const detail::Script script =
-        detail::script_for(graph, {std::string(Spec::name), detail::spec_source<Spec>(graph)});
-    return detail::write_script(graph, script, folder, options.overwrite);
+    return detail::write_script(subject, detail::require_script<Spec>(subject), folder,
+                                options.overwrite);
   } else {
     return {};
   }

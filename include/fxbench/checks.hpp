@@ -2,6 +2,7 @@
 #pragma once
 
 #include <concepts>
+#include <memory>
 #include <optional>
 #include <string>
 #include <utility>
@@ -21,13 +22,13 @@ struct Evidence {
   std::optional<Seconds> backward{};
 };
 
-/// `Policy` is a timer, or void for a script that runs once. Only a Graph has a script.
+/// `Policy` is a timer, or void for a script that runs once. A Function has no script.
 template <class Spec, class Policy, Subject T>
 void save_script(Assessor& assessor, const T& subject, const Evidence& evidence) {
-  if constexpr (std::same_as<T, Graph> && Scriptable<Spec> &&
+  if constexpr (ScriptSubject<T> && Scriptable<Spec> &&
                 (std::is_void_v<Policy> || Scriptable<Policy>)) {
     const auto problem = attempt([&] {
-      Script script = script_for(subject, {std::string(Spec::name), spec_source<Spec>(subject)});
+      Script script = require_script<Spec>(subject);
       if constexpr (!std::is_void_v<Policy>) {
         script.timer = {std::string(Policy::name), Policy::to_source()};
       }
@@ -39,7 +40,7 @@ void save_script(Assessor& assessor, const T& subject, const Evidence& evidence)
       assessor.add_script(write_script(subject, script, assessor.new_folder(), Overwrite::no));
     });
     if (problem) assessor.add_line("no script could be saved: " + problem->reason);
-  } else if constexpr (std::same_as<T, Graph>) {
+  } else if constexpr (ScriptSubject<T>) {
     assessor.add_line("there is no script for " + std::string(Spec::name) +
                       ", since a policy lacks to_source");
   }
@@ -54,44 +55,40 @@ std::string subject_name(const T& subject) {
   }
 }
 
-/// Adds a checked build of `Spec`. Empty if it gives wrong results or none.
+/// Adds a checked build of `Spec`.
 template <class Spec, Subject T>
-std::optional<BuildStatus> assess_results(Assessor& assessor, BuildStatus build, const T& subject) {
+void assess_results(Assessor& assessor, const BuildStatus& build, const T& subject) {
   assessor.add_check(Spec::name, build);
   if (assessor.has_failed())
     save_script<Spec, void>(assessor, subject,
-                            {.mismatch = build.mismatch ? build.mismatch : build.failed_trial});
-  if (assessor.has_failed() || build.forward_problem) return std::nullopt;
-  return build;
+                            {.mismatch = build.mismatch ? build.mismatch : build.failed_call});
 }
 
-/// What the two sides go by in their session, since their own names may be the same.
+/// What the two sides go by in their trial, since their own names may be the same.
 inline constexpr const char* baseline_side = "baseline";
 inline constexpr const char* candidate_side = "candidate";
 
 template <class Spec, Subject T>
-AnySpec side(const char* name) {
-  AnySpec spec = runnable_spec<Spec, T>();
-  spec.name = name;
-  return spec;
+Entrant entrant(const char* name, bool checked) {
+  Entrant side{runnable_spec<Spec, T>(), checked};
+  side.spec.name = name;
+  return side;
 }
 
 /// Times both sides in turns, a pass at a time. Gives what each one's script should record.
-FXBENCH_LAZY std::pair<Evidence, Evidence> assess_times(Assessor& assessor, Session& session,
-                                                        const BuildStatus& baseline,
-                                                        const BuildStatus& candidate,
+FXBENCH_LAZY std::pair<Evidence, Evidence> assess_times(Assessor& assessor, Trial& trial,
                                                         const Matchup& matchup,
                                                         const AnyTimer& timer) {
+  const BuildStatus& baseline = trial.prepare(baseline_side).build;
+  const BuildStatus& candidate = trial.of(candidate_side).build;
+  assessor.add_builds(matchup, baseline, candidate);
   std::pair<Evidence, Evidence> evidence;
   for (const Phase phase : {Phase::forward, Phase::backward}) {
     const bool wanted =
         phase == Phase::forward ||
         (assessor.options().backward && baseline.has_backward && candidate.has_backward);
     if (!wanted || baseline.problem(phase) || candidate.problem(phase)) continue;
-    // A Tolerance is a share of the longer time, and ours is one of the baseline's.
-    const Tolerance tolerance{matchup.tolerance / (1 + matchup.tolerance)};
-    const Interleaved timed = session.time({baseline_side, candidate_side}, phase, timer,
-                                           assessor.options().measure, tolerance);
+    const Interleaved timed = trial.time(timer, phase, {baseline_side, candidate_side}).times;
     assessor.add_times(matchup, phase, timed);
     if (!timed.comparisons[1]) continue;
     const auto field = phase == Phase::forward ? &Evidence::forward : &Evidence::backward;
@@ -110,10 +107,8 @@ Assessment matches_eager(const T& subject, const CheckOptions& options = {}) {
     detail::Assessor assessor(
         detail::subject_name(subject) + " under " + std::string(Spec::name) + " should match eager",
         options);
-    detail::Session session(subject, {.check = true, .tolerance = options.tolerance});
     detail::assess_results<Spec>(
-        assessor,
-        detail::checked_build(session, detail::runnable_spec<Spec, T>(), options.backward),
+        assessor, detail::checked_build<Spec>(subject, options.tolerance, options.backward),
         subject);
     return assessor.result();
   } else {
@@ -135,26 +130,28 @@ Assessment no_slower_than(const T& subject, double tolerance = 0.05,
     const detail::Matchup matchup{std::string(Spec::name), std::string(Baseline::name),
                                   std::string(Policy::name), tolerance};
     detail::Assessor assessor(matchup.claim(detail::subject_name(subject)), options);
-    detail::Session session(subject,
-                            {.check = options.check_results, .tolerance = options.tolerance});
-    const detail::AnySpec spec = detail::side<Spec, T>(detail::candidate_side);
-    const std::optional<detail::BuildStatus> candidate =
-        options.check_results
-            ? detail::assess_results<Spec>(
-                  assessor, detail::checked_build(session, spec, options.backward, true), subject)
-            : session.compile(spec, options.backward).build;
-    if (!candidate) return assessor.result();
-    session.drop_reference();  // The claim is about the spec's results, not the baseline's.
-    const detail::BuildStatus& baseline =
-        session.compile(detail::side<Baseline, T>(detail::baseline_side), options.backward).build;
-    assessor.add_builds(matchup, baseline, *candidate);
-    const auto [base, own] = detail::assess_times(assessor, session, baseline, *candidate, matchup,
-                                                  detail::runnable_timer<Policy>());
+    // A Tolerance is a share of the longer time, and ours is one of the baseline's.
+    const Tolerance limit{tolerance / (1 + tolerance)};
+    // The claim is about the spec's results, not the baseline's.
+    detail::Trial trial(
+        std::make_unique<detail::LocalVenue<T>>(subject, options.tolerance, options.measure, limit),
+        {detail::entrant<Baseline, T>(detail::baseline_side, false),
+         detail::entrant<Spec, T>(detail::candidate_side, true)},
+        {.check = options.check_results, .backward = options.backward, .needs_reference = true});
+    const detail::BuildStatus& first = trial.prepare(detail::candidate_side).build;
+    const auto& problem = first.problem(options.backward ? Phase::backward : Phase::forward);
+    if (options.check_results && problem &&
+        (first.forward_problem || problem->status != Status::skipped)) {
+      detail::assess_results<Spec>(assessor, first, subject);
+      return assessor.result();
+    }
+    const auto [base, own] =
+        detail::assess_times(assessor, trial, matchup, detail::runnable_timer<Policy>());
     if (assessor.has_failed()) {
       detail::save_script<Spec, Policy>(assessor, subject, own);
       detail::save_script<Baseline, Policy>(assessor, subject, base);
     } else if (options.check_results) {
-      detail::assess_results<Spec>(assessor, session.recheck(spec.name).build, subject);
+      detail::assess_results<Spec>(assessor, trial.conclude(detail::candidate_side).build, subject);
     }
     return assessor.result();
   } else {

@@ -8,7 +8,7 @@
 #include <fxbench/explain/detail/follow_up.hpp>
 #include <fxbench/run/detail/run.hpp>
 #include <fxbench/run/options.hpp>
-#include <fxbench/worker/detail/catalog.hpp>
+#include <fxbench/trial/detail/catalog.hpp>
 
 namespace fxbench {
 

@@ -17,7 +17,7 @@ ROWS = [
     ["subject"],
     ["check"],
     ["spec", "repro"],
-    ["worker"],
+    ["trial"],
     ["run"],
     ["minimize", "explain"],
     ["cli"],
@@ -118,7 +118,9 @@ def test_what_cpp_names_in_python_is_there():
     python = "".join((INCLUDE / name).read_text() for name in SCRIPTS)
     defined = set(re.findall(r"(?:def |class |self\.|^    (?=\w+:))(\w+)", python, re.M))
     called = re.findall(r'(?:[.>]call|python_call|support|ask_about)\(\s*"(?:\w+\.)?(\w+)"', code)
-    members = re.findall(r'"(?:\w+ = )?(?:side|whole|remarks|hooks)\.(\w+)', code)
+    members = re.findall(
+        r'"(?:\w+ = )?(?:side|whole|observer|variation|remarks|hooks)\.(\w+)', code
+    )
     assert len(called) > 20 and len(members) > 30
     assert {*called, *members} - defined <= {"globals"}
 

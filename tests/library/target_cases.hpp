@@ -62,12 +62,74 @@ TEST_CASE("a target is benchmarked and checked under a real torch.compile") {
   CHECK_MESSAGE(stateful.ok(), stateful.reason);
   CHECK(stateful.checked == Checked::fully);
   CHECK(matches_eager<DoublingSpec>(program("small")).failed());
-  CHECK(benchmark<CountingSpec, WallTimer>(program("small")).forward.status == Status::skipped);
   CHECK(check<EagerSpec>(program("raises_when_built")).status == Status::failed);
   CHECK_THROWS_AS((benchmark<EagerSpec, WallTimer>(Target{"absent.py:build"})), InputError);
   Target frozen = program("small");
   frozen.grad = Grad::off;
   CHECK_FALSE(benchmark<EagerSpec, WallTimer>(frozen, quick).backward.has_value());
+}
+
+inline Target written(const std::string& name) {
+  return {FXBENCH_TESTS_DIR "/program/written/" + name};
+}
+
+/// Has nothing but C++, and is wrong.
+struct NativeDoublingSpec {
+  static constexpr std::string_view name = "native-doubling";
+  static Executable compile(const Program& program) {
+    return {.forward = [eager = EagerSpec::compile(program)] {
+      Tensors outputs = eager.forward();
+      outputs[0] = outputs[0] * 2;
+      return outputs;
+    }};
+  }
+};
+
+TEST_CASE("a spec that has only C++ is the backend of a whole run") {
+  for (const Target& target :
+       {program("small"), Target{FXBENCH_TESTS_DIR "/program/whole/states.py:cache"},
+        written("blocks.py:shared_block"), written("blocks.py:each_block")}) {
+    CountingSpec::compilations = 0;
+    const Check right = check<CountingSpec>(target);
+    CHECK_MESSAGE(right.ok(), target.name, ": ", right.reason);
+    CHECK(right.checked == Checked::fully);
+    CHECK(CountingSpec::compilations > 0);
+  }
+  CHECK(check<NativeDoublingSpec>(program("small")).status == Status::mismatch);
+  CHECK(benchmark<CountingSpec, WallTimer>(program("small"), quick).backward.value().ok());
+}
+
+TEST_CASE("in this process too, a spec applies where the program compiles") {
+  using Traced = BasicTorchCompileSpec<"default", "eager">;
+  Target hooked = written("late_hook.py:build");
+  CHECK(check<Traced>(hooked).reason.starts_with("in call 3"));
+  hooked.wrap = true;
+  CHECK(check<Traced>(hooked).ok());
+  // Its module is imported once, and both checks compile the function in it.
+  const Target decorated = written("blocks.py:decorated");
+  CHECK(check<Traced>(decorated).checked == Checked::fully);
+  CHECK(check<NativeDoublingSpec>(decorated).status == Status::mismatch);
+  CHECK(check<Traced>(decorated).checked == Checked::fully);
+}
+
+TEST_CASE("a result where nothing was compiled passes no assertion") {
+  const Target lstm{FXBENCH_TESTS_DIR "/program/whole/accounts.py:lstm"};
+  const Assessment matches = matches_eager<TracingSpec>(lstm);
+  CHECK_MESSAGE(matches.failed(), matches.message);
+  CHECK(no_slower_than<TracingSpec, EagerSpec, WallTimer>(lstm, 100, {.measure = quick}).failed());
+}
+
+TEST_CASE("a target gets a script and an explanation") {
+  const detail::ScratchFolder folder;
+  const std::filesystem::path path =
+      write_repro<TracingSpec, WallTimer>(program("small"), folder.path());
+  CHECK(path.filename() == "small_tracing_wall.py");
+  CHECK(detail::first_line_of({detail::python::executable(), path}).starts_with("both passes: "));
+  CHECK_THROWS_AS((write_repro<TracingSpec, WallTimer>(program("small"), folder.path())),
+                  InputError);
+  const Explanation found = explain<BasicTorchCompileSpec<"default", "eager">>(
+      written("late_hook.py:build"), When::mismatch);
+  CHECK(found.stage == Explanation::Stage::dynamo);
 }
 
 TEST_CASE("in this process too, a target's files get no made-up values") {
@@ -117,11 +179,12 @@ TEST_CASE("a report on targets has runs and graphs") {
   CHECK(report_from_json(to_json(all)) == all);
 }
 
+using AllSpecs = Specs<EagerSpec, InductorSpec, TorchCompileSpec, ThunderSpec, NvFuserSpec,
+                       CudaGraphSpec, AotInductorSpec>;
+using AllTimers = Timers<WallTimer, CuptiKernelTimer, CudaEventTimer, TorchProfilerTimer,
+                         CuptiBusyTimer, CuptiSpanTimer>;
+
 TEST_CASE("the workers' command can be named") {
-  using AllSpecs = Specs<EagerSpec, InductorSpec, TorchCompileSpec, ThunderSpec, NvFuserSpec,
-                         CudaGraphSpec, AotInductorSpec>;
-  using AllTimers = Timers<WallTimer, CuptiKernelTimer, CudaEventTimer, TorchProfilerTimer,
-                           CuptiBusyTimer, CuptiSpanTimer>;
   const char* fxbench = std::getenv("FXBENCH");
   REQUIRE(fxbench != nullptr);
   const auto run = [](const char* name, const std::vector<std::string>& command) {
@@ -134,6 +197,42 @@ TEST_CASE("the workers' command can be named") {
                        doctest::Contains("status 3: no worker"), Error);
   CHECK_THROWS_WITH_AS(run("small", {"/absent"}), doctest::Contains("/absent: No such file"),
                        Error);
+}
+
+struct Impostor : DoublingSpec {
+  static constexpr std::string_view name = "inductor";
+};
+
+TEST_CASE("a worker that serves another policy of the same name is refused") {
+  using Others = Specs<EagerSpec, Impostor, TorchCompileSpec, ThunderSpec, NvFuserSpec,
+                       CudaGraphSpec, AotInductorSpec>;
+  const ReportOptions options{.worker_command = {std::getenv("FXBENCH")}};
+  CHECK_THROWS_WITH_AS((report<Others, AllTimers>(std::vector{program("small")}, options)),
+                       doctest::Contains("another policy that is also named inductor"), InputError);
+}
+
+TEST_CASE("a side can be a plain Python, which the timer's source times") {
+  const detail::Catalog catalog = detail::make_catalog(AllSpecs{}, AllTimers{});
+  detail::Pool pool =
+      detail::make_pool(catalog, {"eager", "traced=compile:backend=eager"}, {"wall"},
+                        {.measure = quick, .worker_command = {std::getenv("FXBENCH")}});
+  const std::string python = detail::python::executable();
+  const Target target{FXBENCH_TESTS_DIR "/program/whole/states.py:hidden_weights"};
+  const Source doubling = DoublingSpec::to_callable_source();
+  detail::Trial trial(
+      detail::in_worker(pool.workers[0], target, {.together = true}),
+      {{pool.specs[0]},
+       {{.name = "plain"}, true, detail::Variant{.base = "traced", .python = python}},
+       {{.name = "wrong"}, true, detail::Variant{.source = doubling, .python = python}}},
+      {});
+  CHECK(trial.prepare("wrong").build.mismatch.has_value());
+  const detail::BuildStatus& plain = trial.prepare("plain").build;
+  REQUIRE_MESSAGE(!plain.forward_problem, plain.forward_problem.value_or(detail::Problem{}).reason);
+  CHECK(plain.graphs == 1);
+  const Interleaved timed = trial.time(pool.timers[0], Phase::forward, {"eager", "plain"}).times;
+  CHECK(timed.comparisons[1].has_value());
+  // It has no guard for the user's files, so it gets no made-up values.
+  CHECK(trial.conclude("plain").build.least_checked() == Checked::partly);
 }
 
 TEST_CASE("a claim on speed compiles each side once") {

@@ -276,8 +276,9 @@ import atexit, os, pathlib, subprocess, torch
 pathlib.Path("began").write_text(str(subprocess.Popen(["setsid", "sleep", "300"]).pid))
 atexit.register(pathlib.Path("atexit").touch)
 model = torch.compile(torch.nn.Linear(8, 8), backend="aot_eager")
+worker = {"num_workers": 1, "multiprocessing_context": "fork"}
 try:
-    for x in torch.utils.data.DataLoader(torch.randn(4000, 8), batch_size=4, num_workers=1):
+    for x in torch.utils.data.DataLoader(torch.randn(4000, 8), batch_size=4, **worker):
         model(x).square().mean().backward()
 finally:
     pathlib.Path("finally").touch()

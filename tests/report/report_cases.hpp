@@ -59,17 +59,22 @@ inline void add_random_target(fxbench::Report& report, Dice& dice) {
   report.targets.push_back(target);
   if (dice.one_in(4)) return;
   const std::string timer = report.settings.timers[0];
-  const RunRow base{target.name, report.settings.specs[0], timer, random_measurement(dice, timer)};
-  RunRow other{.target = target.name,
-               .timer = timer,
-               .measurement = random_measurement(dice, timer),
-               .script = "whole/s" + dice.text(),
-               .compile = Seconds(dice.share()),
-               .notes = {dice.text()},
-               .checked = dice.any<Checked>(),
-               .host_low = Seconds(dice.share()),
-               .host_high = Seconds(dice.share()),
-               .rival = dice.one_in(3)};
+  const Row base{.spec = report.settings.specs[0],
+                 .timer = timer,
+                 .phase = Phase::both,
+                 .measurement = random_measurement(dice, timer),
+                 .target = target.name};
+  Row other{.timer = timer,
+            .phase = Phase::both,
+            .measurement = random_measurement(dice, timer),
+            .script = "whole/s" + dice.text(),
+            .compile = Seconds(dice.share()),
+            .notes = {dice.text()},
+            .checked = dice.any<Checked>(),
+            .host_low = Seconds(dice.share()),
+            .host_high = Seconds(dice.share()),
+            .target = target.name,
+            .rival = dice.one_in(3)};
   other.spec = other.rival ? 'r' + dice.text() : report.settings.specs[1];
   if (base.measurement.ok() && other.measurement.ok()) {
     other.comparison = compare(base.measurement, other.measurement);
@@ -180,9 +185,7 @@ inline Outcome try_report(const std::string& text) {
   if (others < 0 || others > std::ssize(report.targets)) {
     return {"the CSV has not one line for each run, result and failed target"};
   }
-  const auto is_wrong = [](const RunRow& row) {
-    return row.measurement.status == Status::mismatch;
-  };
+  const auto is_wrong = [](const Row& row) { return row.measurement.status == Status::mismatch; };
   const std::vector<Finding> all = findings(report);
   if (!std::is_partitioned(all.begin(), all.end(), [](auto& one) { return !one.target.empty(); }))
     return {"whole runs do not come first"};

@@ -11,8 +11,8 @@ using namespace scripted;
 
 namespace {
 
-const ResultRow& row(const Report& report, const char* spec, Phase phase, const char* graph = "a") {
-  const ResultRow* found = report.find(graph, spec, "wall", phase);
+const Row& row(const Report& report, const char* spec, Phase phase, const char* graph = "a") {
+  const Row* found = report.find(graph, spec, "wall", phase);
   REQUIRE(found != nullptr);
   return *found;
 }
@@ -52,7 +52,7 @@ TEST_CASE(
   CHECK(statuses(report, "eager") == "ok ok");
   CHECK(statuses(report, "last") == "ok ok");
   CHECK(script.lines("prepare") ==
-        "prepare a eager; prepare a mine; prepare a eager; prepare a last");
+        "prepare a eager; prepare a mine; prepare a last; prepare a eager");
   CHECK(script.lines("load") == "load a checked; load a checked");
   // A compile time of zero is a time like any other.
   CHECK(row(report, "eager", Phase::forward).compile == Seconds{});
@@ -81,7 +81,7 @@ TEST_CASE("two faults of one spec have a script each") {
   const Report report = script.run();
   CHECK(statuses(report, "mine") == "mismatch failed");
   for (const Phase phase : {Phase::forward, Phase::backward}) {
-    const ResultRow& fault = row(report, "mine", phase);
+    const Row& fault = row(report, "mine", phase);
     CHECK(has(read_file(script.folder.path() / fault.script.value()),
               "Recorded fault: " + fault.measurement.reason));
   }

@@ -166,11 +166,12 @@ struct ScriptedReport {
     }
     if (verb == Verb::prepare) {
       require(text(1));
-      held.insert(text(1) + ' ' + text(2));
-      line += ' ' + text(1) + ' ' + text(2) + (request[3].get<bool>() ? "" : " forward");
+      const auto entry = decoded<Entry>(request[2]);
+      held.insert(text(1) + ' ' + entry.name);
+      line += ' ' + text(1) + ' ' + entry.name + (entry.backward ? "" : " forward");
       // Each compile time differs, which shows whose was kept.
       return encode(Prepared{{.has_backward = !text(1).starts_with("whole"),
-                              .checked = {Checked::fully, Checked::fully},
+                              .checked = {true, true},
                               .compile_time = Seconds(count("prepare"))}});
     }
     if (verb != Verb::time) return true;

@@ -29,18 +29,18 @@ struct ScriptError : InputError {
 
 namespace detail {
 
-/// A target that fails gives a status. With `account` it also runs the real calls, under a
-/// profiler.
-FXBENCH_LAZY Captured capture_target(const Target& target, const std::string& values_folder,
-                                     bool account) {
+/// A target that fails gives a status.
+FXBENCH_LAZY Captured capture_target(const Target& target, const CaptureAims& aims) {
   const Code load{"lambda: " + target_source(target).call};
   const python::Namespace scope(capture_modules().source("capture"));
   const struct AfterUserCode {
     ~AfterUserCode() { python::lock_at_exit(); }
   } after;
-  auto found = decoded<Captured>(
-      parse_json(scope.call("capture_target", load, values_folder, account).str()),
-      Missing::default_value);
+  auto found = decoded<Captured>(parse_json(scope
+                                                .call("capture_target", load, aims.values_folder,
+                                                      target.wrap, aims.graphs, aims.account)
+                                                .str()),
+                                 Missing::default_value);
   if (found.summary.reason.empty()) found.summary.reason = found.facts.unwatched;
   for (std::size_t i = 0; i < found.graphs.size(); ++i) {
     Graph& graph = found.graphs[i];
@@ -72,7 +72,8 @@ FXBENCH_LAZY std::vector<Graph> graphs_or_throw(Captured found, const std::strin
 FXBENCH_LAZY std::vector<Graph> capture(const std::string& target,
                                         const CaptureOptions& options = {}) {
   return detail::graphs_or_throw(
-      detail::capture_target({target, options.device, options.grad}, options.save_inputs, false),
+      detail::capture_target({target, options.device, options.grad, options.wrap},
+                             {options.save_inputs}),
       target + " runs, but Dynamo found no tensor operation to compile");
 }
 

@@ -30,6 +30,8 @@ struct CaptureOptions {
   Seconds timeout{};
   /// Ends it when set. If there is none, Ctrl-C does that, unless the program handles Ctrl-C.
   const std::atomic<bool>* stop = nullptr;
+
+  bool wrap = false;  ///< As in Target. It does not apply to scripts.
 };
 
 }  // namespace fxbench

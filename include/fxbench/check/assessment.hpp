@@ -31,7 +31,7 @@ struct [[nodiscard]] Assessment {
 
   Outcome outcome = Outcome::failed;
   std::string message{};
-  std::vector<std::filesystem::path> scripts{};  ///< After a failure on a Graph; the spec's first.
+  std::vector<std::filesystem::path> scripts{};  ///< After a failure; the spec's first.
 
   [[nodiscard]] bool failed() const { return outcome == Outcome::failed; }
   explicit operator bool() const { return outcome == Outcome::passed; }

@@ -13,6 +13,8 @@ struct Target {
   /// Moves the model and its inputs there first. A KernelBench file goes to the GPU by default.
   std::string device{};
   Grad grad = Grad::automatic;
+  /// Specs wrap the whole callable, even if the program compiles parts of it itself.
+  bool wrap = false;
 
   bool operator==(const Target&) const = default;
 };

@@ -1,7 +1,9 @@
 // explain(): the compiler step behind a failure, mismatch or slowdown, and a cure that was tried.
 #pragma once
 
-#include <fxbench/explain/detail/run_explain.hpp>
+#include <concepts>
+
+#include <fxbench/explain/detail/explain_target.hpp>
 #include <fxbench/minimize/minimize.hpp>
 
 namespace fxbench {
@@ -28,6 +30,29 @@ Explanation explain(const Graph& graph, When when, const ExplainOptions& options
     } catch (const detail::Interrupted&) {
       return {
           .graph = graph.name, .spec = pool.specs[1].name, .kind = when, .stopped = "interrupted"};
+    }
+  } else {
+    return {};
+  }
+}
+
+/// The same for the first of a target's graphs that has the fault, or else for its whole run.
+template <class Spec, class Baseline = EagerSpec, class Policy = WallTimer, std::same_as<Target> T>
+Explanation explain(const T& target, When when, const ExplainOptions& options = {}) {
+  if constexpr (detail::check_compiles<Spec>() && detail::check_compiles<Baseline>() &&
+                detail::check_times<Policy>()) {
+    const detail::Catalog catalog = detail::make_catalog(Specs<Baseline, Spec>{}, Timers<Policy>{});
+    detail::Pool pool =
+        detail::make_pool(catalog, detail::names_of(catalog.specs),
+                          detail::names_of(catalog.timers), detail::worker_options_for(options));
+    try {
+      return detail::explain_target(pool, target,
+                                    {when, pool.specs[1], pool.specs[0], pool.timers[0], options});
+    } catch (const detail::Interrupted&) {
+      return {.target = target.name,
+              .spec = pool.specs[1].name,
+              .kind = when,
+              .stopped = "interrupted"};
     }
   } else {
     return {};

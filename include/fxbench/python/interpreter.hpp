@@ -18,6 +18,7 @@
 #include <utility>
 #include <vector>
 
+#include <fxbench/core/detail/problem.hpp>
 #include <fxbench/core/error.hpp>
 #include <fxbench/core/source.hpp>
 #include <fxbench/core/text.hpp>
@@ -191,6 +192,7 @@ inline void throw_python_error() {
   const auto failure = Object(PyObject_CallOneArg(support("failure_of"), value)).strings();
   if (failure[0] == "Skipped") throw Skipped(failure[1]);
   if (failure[0] == "InputError") throw InputError(failure[1]);
+  if (failure[0] == "NeedsVariables") throw NeedsVariables{split(failure[1], '\n')};
   throw PythonError(failure[1]);
 }
 
@@ -222,6 +224,11 @@ class Namespace {
   }
 
   [[nodiscard]] Object eval(const std::string& expression) const { return run(expression, "eval"); }
+
+  void set(const char* name, const Object& value) const {
+    const Lock lock;
+    PyDict_SetItemString(globals_.get(), name, value.get());
+  }
 
   /// A namespace that starts with these variables, and whose changes stay its own.
   [[nodiscard]] Namespace branch() const {

@@ -32,22 +32,21 @@ FXBENCH_DETAIL_FIELDS(fxbench::GraphSummary, name, hash, same_as, file, parent, 
                       device, calls, operators, breaks, finished, contents, dynamic_sizes,
                       other_files);
 FXBENCH_DETAIL_LATER_FIELDS(fxbench::GraphSummary, target, function, outgrown, sizes);
-FXBENCH_DETAIL_FIELDS(fxbench::ResultRow, graph, spec, timer, phase, script, compile, replay, notes,
+FXBENCH_DETAIL_FIELDS(fxbench::Row, graph, spec, timer, phase, script, compile, replay, notes,
                       checked, host_low, host_high);
-FXBENCH_DETAIL_LATER_FIELDS(fxbench::ResultRow, accuracy, doubt, deviations);
+FXBENCH_DETAIL_LATER_FIELDS(fxbench::Row, accuracy, doubt, deviations, killed, graphs, events,
+                            grew);
 FXBENCH_DETAIL_FIELDS(fxbench::ComparisonRow, graph, timer, phase, baseline, spec, flagged);
 FXBENCH_DETAIL_FIELDS(fxbench::TimeShare, name, share);
 FXBENCH_DETAIL_FIELDS(fxbench::TargetSummary, name, status, reason, covered, outside, events,
                       finished, device, file_hash);
-FXBENCH_DETAIL_FIELDS(fxbench::RunRow, target, spec, timer, script, compile, notes, checked,
-                      host_low, host_high, rival);
-FXBENCH_DETAIL_LATER_FIELDS(fxbench::RunRow, accuracy, doubt, deviations);
+FXBENCH_DETAIL_LATER_FIELDS(fxbench::TargetSummary, as_written, graphs);
 FXBENCH_DETAIL_FIELDS(fxbench::MemoryTolerance, rtol, atol_bytes);
 FXBENCH_DETAIL_FIELDS(fxbench::MemoryRow, graph, phase, baseline, spec, baseline_bytes, bytes,
                       flagged);
 FXBENCH_DETAIL_FIELDS(fxbench::ReportSettings, specs, spec_definitions, timers, tolerance,
                       memory_tolerance, cache, checked, backend_hashes);
-FXBENCH_DETAIL_LATER_FIELDS(fxbench::ReportSettings, grad, check_tolerance);
+FXBENCH_DETAIL_LATER_FIELDS(fxbench::ReportSettings, grad, check_tolerance, wrap, graphs);
 FXBENCH_DETAIL_FIELDS(fxbench::FastShare, factor, share);
 FXBENCH_DETAIL_FIELDS(fxbench::Score, spec, timer, speedup, correct, total, partly, faster);
 FXBENCH_DETAIL_FIELDS(fxbench::Shard, index, count);
@@ -100,30 +99,6 @@ Json encode_with_statistics(const T& measured) {
   return json;
 }
 
-/// A row is flat: its measurement's fields, and the statistics of its samples, stand beside its
-/// own.
-template <class Row>
-Json encode_timed_row(const Row& row) {
-  Json json = encode_fields(row);
-  json.update(encode_with_statistics(row.measurement));
-  json["timer"] = row.timer;
-  return json;
-}
-
-template <class Row>
-Row decode_timed_row(const Json& json, Missing missing) {
-  require_keys(json, {"spec", "timer", "status", "samples_s"});
-  Row row;
-  decode_fields(json, row, missing);
-  decode_fields(json, row.measurement, missing);
-  const auto& samples = row.measurement.samples;
-  expect(!row.measurement.ok() || !samples.empty(), "a result with samples, since it is ok");
-  for (const Seconds sample : samples) {
-    expect(sample >= Seconds{} && sample.count() < 1e12, "a result whose samples are times");
-  }
-  return row;
-}
-
 template <std::same_as<Comparison> Value = Comparison>
 Value decode_comparison(const Json& json, Missing missing) {
   require_keys(json, {"ratio", "verdict"});
@@ -134,34 +109,46 @@ Value decode_comparison(const Json& json, Missing missing) {
   return comparison;
 }
 
+/// A row is flat: its measurement's fields, and the statistics of its samples, stand beside its
+/// own. A result has no key that is only for runs, and the reverse.
 template <>
-struct JsonForm<ResultRow> {
-  template <std::same_as<ResultRow> Row>
-  static Json encode(const Row& row) {
-    return encode_timed_row(row);
-  }
-
-  template <std::same_as<ResultRow> Row = ResultRow>
-  static Row decode(const Json& json, Missing missing) {
-    require_keys(json, {"graph", "phase"});
-    return decode_timed_row<Row>(json, missing);
-  }
-};
-
-template <>
-struct JsonForm<RunRow> {
-  template <std::same_as<RunRow> Row>
-  static Json encode(const Row& row) {
-    Json json = encode_timed_row(row);
+struct JsonForm<Row> {
+  template <std::same_as<Row> T>
+  static Json encode(const T& row) {
+    const bool is_run = !row.target.empty();
+    Json json = Json::object();
+    if (is_run) json["target"] = row.target;
+    json.update(encode_fields(row));
+    if (is_run) {
+      for (const char* key : {"graph", "phase", "replay"}) json.erase(key);
+      json["rival"] = row.rival;
+    }
+    json.update(encode_with_statistics(row.measurement));
+    json["timer"] = row.timer;
+    if (!is_run) return json;
     for (const char* key : {"ratio", "ratio_low", "ratio_high", "verdict"}) json[key] = nullptr;
     if (row.comparison) json.update(encode_fields(*row.comparison));
     return json;
   }
 
-  template <std::same_as<RunRow> Row = RunRow>
-  static Row decode(const Json& json, Missing missing) {
-    require_keys(json, {"target"});
-    Row row = decode_timed_row<Row>(json, missing);
+  template <std::same_as<Row> T = Row>
+  static T decode(const Json& json, Missing missing) {
+    expect(json.is_object(), "an object");
+    const bool is_run = json.contains("target") && !json.contains("graph");
+    if (!is_run) require_keys(json, {"graph", "phase"});
+    require_keys(json, {"spec", "timer", "status", "samples_s"});
+    T row;
+    decode_fields(json, row, is_run ? Missing::default_value : missing);
+    decode_fields(json, row.measurement, missing);
+    const auto& samples = row.measurement.samples;
+    expect(!row.measurement.ok() || !samples.empty(), "a result with samples, since it is ok");
+    for (const Seconds sample : samples) {
+      expect(sample >= Seconds{} && sample.count() < 1e12, "a result whose samples are times");
+    }
+    if (!is_run) return row;
+    row.phase = Phase::both;
+    decode_key(json, "target", row.target, missing);
+    decode_key(json, "rival", row.rival, missing);
     if (json.contains("ratio") && !json["ratio"].is_null())
       row.comparison =
           decode_comparison<typename decltype(row.comparison)::value_type>(json, missing);
@@ -171,17 +158,17 @@ struct JsonForm<RunRow> {
 
 template <>
 struct JsonForm<ComparisonRow> {
-  template <std::same_as<ComparisonRow> Row>
-  static Json encode(const Row& row) {
+  template <std::same_as<ComparisonRow> T>
+  static Json encode(const T& row) {
     Json json = encode_fields(row);
     json.update(encode_fields(row.comparison));
     return json;
   }
 
-  template <std::same_as<ComparisonRow> Row = ComparisonRow>
-  static Row decode(const Json& json, Missing missing) {
+  template <std::same_as<ComparisonRow> T = ComparisonRow>
+  static T decode(const Json& json, Missing missing) {
     require_keys(json, {"graph", "timer", "phase", "baseline", "spec"});
-    Row row;
+    T row;
     decode_fields(json, row, missing);
     row.comparison = decode_comparison<decltype(row.comparison)>(json, missing);
     return row;
@@ -197,13 +184,11 @@ inline void require_inside(const std::string& text) {
   }
 }
 
-inline auto key_of(const ResultRow& row) {
-  return std::tuple(row.graph, row.timer, row.phase, row.spec);
-}
+inline auto key_of(const Row& row) { return std::tuple(row.graph, row.timer, row.phase, row.spec); }
 
-template <class Row>
-void require_single_passes(const std::vector<Row>& rows) {
-  for (const Row& row : rows) {
+template <class T>
+void require_single_passes(const std::vector<T>& rows) {
+  for (const T& row : rows) {
     if (row.phase == Phase::both) throw InputError("a graph's phase should be forward or backward");
   }
 }
@@ -213,7 +198,7 @@ FXBENCH_LAZY void validate_runs(const Report& report) {
     if (target.name.empty()) throw InputError("a target has no name");
   }
   std::set<std::tuple<std::string_view, std::string_view, std::string_view>> seen;
-  for (const RunRow& row : report.runs) {
+  for (const Row& row : report.runs) {
     if (row.target.empty()) throw InputError("a run has no target");
     if (row.script) require_inside(*row.script);
     if (!seen.emplace(row.target, row.spec, row.timer).second) {
@@ -225,8 +210,8 @@ FXBENCH_LAZY void validate_runs(const Report& report) {
 
 FXBENCH_LAZY void validate(const Report& report) {
   validate(report.settings.tolerance);
-  std::set<decltype(key_of(ResultRow{}))> seen;
-  for (const ResultRow& row : report.results) {
+  std::set<decltype(key_of(Row{}))> seen;
+  for (const Row& row : report.results) {
     if (row.script) require_inside(*row.script);
     if (!seen.insert(key_of(row)).second) {
       throw InputError("it has two results for " + python_string(row.graph) + " under " +

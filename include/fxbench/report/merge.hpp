@@ -26,22 +26,24 @@ inline std::string describe_part(const Report& part, std::size_t place) {
   return "report " + std::to_string(place + 1);
 }
 
-inline const std::string& measured_by(const RunRow& row) { return row.target; }
+inline const std::string& measured_by(const Row& row) {
+  return row.target.empty() ? row.graph : row.target;
+}
 
-template <class Row>
-const std::string& measured_by(const Row& row) {
+template <class Other>
+const std::string& measured_by(const Other& row) {
   return row.graph;
 }
 
 /// The rows of all parts, in the natural order of their graphs or targets. A row that is repeated
 /// counts once.
-template <class Row, class Key>
-std::vector<Row> merged_rows(const std::vector<Report>& parts, std::vector<Row> Report::* rows,
-                             const Key& key) {
-  std::vector<Row> all;
-  std::map<decltype(key(Row{})), const Row*> seen;
+template <class Record, class Key>
+std::vector<Record> merged_rows(const std::vector<Report>& parts,
+                                std::vector<Record> Report::* rows, const Key& key) {
+  std::vector<Record> all;
+  std::map<decltype(key(Record{})), const Record*> seen;
   for (const Report& part : parts) {
-    for (const Row& row : part.*rows) {
+    for (const Record& row : part.*rows) {
       const auto [known, added] = seen.emplace(key(row), &row);
       if (added) {
         all.push_back(row);
@@ -52,7 +54,7 @@ std::vector<Row> merged_rows(const std::vector<Report>& parts, std::vector<Row> 
       }
     }
   }
-  sort_stably(all, [](const Row& a, const Row& b) {
+  sort_stably(all, [](const Record& a, const Record& b) {
     return measured_by(a) != measured_by(b) && natural_less(measured_by(a), measured_by(b));
   });
   return all;
@@ -60,7 +62,7 @@ std::vector<Row> merged_rows(const std::vector<Report>& parts, std::vector<Row> 
 
 inline bool has_runs(const Report& part, const std::string& target) {
   return std::any_of(part.runs.begin(), part.runs.end(),
-                     [&](const RunRow& row) { return row.target == target; });
+                     [&](const Row& row) { return row.target == target; });
 }
 
 /// Several shards may list a target. The one that ran it knows best, and else one that had trouble.
@@ -160,7 +162,7 @@ inline void merge_notes(const std::vector<Report>& parts, Report& merged) {
       add_once(merged.notes, "A merged part was interrupted: " + describe_part(part, i) + '.');
     }
     std::vector<std::string> names;
-    for (const RunRow& row : part.runs) add_once(names, row.target);
+    for (const Row& row : part.runs) add_once(names, row.target);
     for (const GraphSummary& graph : part.graphs) names.push_back(graph.name);
     const std::string whose =
         describe_part(part, i) + (names.empty() ? "" : " (" + join(names, ", ") + ')');
@@ -212,7 +214,7 @@ inline Report merge(const std::vector<Report>& parts) {
   detail::merge_notes(parts, merged);
   detail::merge_shards(parts, merged);
   detail::merge_targets(parts, merged);
-  merged.runs = detail::merged_rows(parts, &Report::runs, [](const RunRow& row) {
+  merged.runs = detail::merged_rows(parts, &Report::runs, [](const Row& row) {
     return std::tuple(row.target, row.timer, row.spec);
   });
   merged.graphs = detail::merged_graphs(parts);

@@ -60,10 +60,11 @@ struct GraphSummary {
   bool operator==(const GraphSummary&) const = default;
 };
 
-/// One pass of one graph, under one spec and one timer.
-struct ResultRow {
-  std::string graph{};
-  std::string spec{};
+/// What a trial says of one side under one timer. Among a report's `results` it is of one pass of
+/// a graph. Among its `runs` it is of a target's real callable: all calls, both passes together.
+struct Row {
+  std::string graph{};  ///< Empty in a run.
+  std::string spec{};   ///< Or a rival's name.
   std::string timer{};
   Phase phase = Phase::forward;
   Measurement measurement{};
@@ -79,8 +80,18 @@ struct ResultRow {
   std::string doubt{};  ///< Why it is checked only partly. It is among the notes too.
   /// Differences from eager that are no mismatch, such as other strides. They are notes too.
   std::vector<std::string> deviations{};
+  bool killed = false;  ///< It failed because something else ended its process.
 
-  bool operator==(const ResultRow&) const = default;
+  // The rest is for runs.
+  std::string target{};
+  bool rival = false;  ///< It is another implementation that the target offers, run as it is.
+  /// Against `settings.specs[0]`. Empty for that spec itself, and unless both are ok.
+  std::optional<Comparison> comparison{};
+  std::optional<std::int64_t> graphs{};  ///< That Dynamo compiled. Empty if the spec does without.
+  std::vector<DynamoEvent> events{};
+  std::string grew{};  ///< The tensor that each call makes larger, so that later calls were timed.
+
+  bool operator==(const Row&) const = default;
 };
 
 /// There is one only where both results are ok.
@@ -117,30 +128,13 @@ struct TargetSummary {
   bool finished = true;     ///< False while some of its runs are still to come.
   std::string device{};     ///< Where it runs. If this is empty, its graphs say.
   std::string file_hash{};  ///< Of its file, if it has a whole run.
+  /// Specs apply where it calls torch.compile itself. Otherwise they wrap the whole callable.
+  bool as_written = false;
+  /// These and `events` are of the first spec whose run used Dynamo. Without one, this is empty,
+  /// and the events are those of capture.
+  std::optional<std::int64_t> graphs{};
 
   bool operator==(const TargetSummary&) const = default;
-};
-
-/// A target's real callable under one spec and one timer: all of its calls, both passes together.
-struct RunRow {
-  std::string target{};
-  std::string spec{};  ///< Or a rival's name.
-  std::string timer{};
-  Measurement measurement{};
-  std::optional<std::string> script{};  ///< Relative to the report's folder.
-  std::optional<Seconds> compile{};     ///< With the first round of calls.
-  std::vector<std::string> notes{};
-  Checked checked = Checked::no;
-  std::optional<Seconds> host_low{};  ///< As in a ResultRow.
-  std::optional<Seconds> host_high{};
-  bool rival = false;  ///< It is another implementation that the target offers, run uncompiled.
-  /// Against `settings.specs[0]`. Empty for that spec itself, and unless both are ok.
-  std::optional<Comparison> comparison{};
-  std::optional<Accuracy> accuracy{};  ///< These three are as in a ResultRow, over both passes.
-  std::string doubt{};
-  std::vector<std::string> deviations{};
-
-  bool operator==(const RunRow&) const = default;
 };
 
 struct MemoryTolerance {
@@ -177,6 +171,8 @@ struct ReportSettings {
   std::vector<std::string> backend_hashes{};
   Grad grad = Grad::automatic;
   CheckTolerance check_tolerance{};
+  bool wrap = false;   ///< As in Target.
+  bool graphs = true;  ///< Targets were captured, and their graphs measured.
 
   bool operator==(const ReportSettings&) const = default;
 };
@@ -205,11 +201,11 @@ struct Report {
   ReportSettings settings{};
   std::vector<Shard> shards{};  ///< Empty unless the work was split.
   std::vector<GraphSummary> graphs{};
-  std::vector<ResultRow> results{};
+  std::vector<Row> results{};
   std::vector<ComparisonRow> comparisons{};
   std::vector<MemoryRow> memory{};
   std::vector<TargetSummary> targets{};
-  std::vector<RunRow> runs{};
+  std::vector<Row> runs{};
   /// Missing shards are the only reason that it is not complete, so merging can complete it.
   bool awaits_shards = false;
   std::vector<OtherEnvironment> other_environments{};
@@ -221,18 +217,18 @@ struct Report {
   std::vector<Explanation> explanations{};
 
   /// Null if there is no such result.
-  [[nodiscard]] const ResultRow* find(std::string_view graph, std::string_view spec,
-                                      std::string_view timer, Phase phase) const {
-    const auto found = std::find_if(results.begin(), results.end(), [&](const ResultRow& row) {
+  [[nodiscard]] const Row* find(std::string_view graph, std::string_view spec,
+                                std::string_view timer, Phase phase) const {
+    const auto found = std::find_if(results.begin(), results.end(), [&](const Row& row) {
       return row.phase == phase && row.graph == graph && row.spec == spec && row.timer == timer;
     });
     return found == results.end() ? nullptr : &*found;
   }
 
   /// Null if there is no such run.
-  [[nodiscard]] const RunRow* find_run(std::string_view target, std::string_view spec,
-                                       std::string_view timer) const {
-    const auto found = std::find_if(runs.begin(), runs.end(), [&](const RunRow& row) {
+  [[nodiscard]] const Row* find_run(std::string_view target, std::string_view spec,
+                                    std::string_view timer) const {
+    const auto found = std::find_if(runs.begin(), runs.end(), [&](const Row& row) {
       return row.target == target && row.spec == spec && row.timer == timer;
     });
     return found == runs.end() ? nullptr : &*found;
@@ -266,41 +262,6 @@ inline bool peaks_differ(std::int64_t a_bytes, std::int64_t b_bytes, MemoryToler
   const auto low = static_cast<double>(std::min(a_bytes, b_bytes));
   const auto high = static_cast<double>(std::max(a_bytes, b_bytes));
   return high - low > std::max(tolerance.rtol * high, static_cast<double>(tolerance.atol_bytes));
-}
-
-/// A run as a result whose graph is the target.
-inline ResultRow as_result(const RunRow& run, Phase phase) {
-  return {.graph = run.target,
-          .spec = run.spec,
-          .timer = run.timer,
-          .phase = phase,
-          .measurement = run.measurement,
-          .script = run.script,
-          .compile = run.compile,
-          .notes = run.notes,
-          .checked = run.checked,
-          .host_low = run.host_low,
-          .host_high = run.host_high,
-          .accuracy = run.accuracy,
-          .doubt = run.doubt,
-          .deviations = run.deviations};
-}
-
-/// The reverse, without what only a run has.
-inline RunRow as_run(const ResultRow& row) {
-  return {.target = row.graph,
-          .spec = row.spec,
-          .timer = row.timer,
-          .measurement = row.measurement,
-          .script = row.script,
-          .compile = row.compile,
-          .notes = row.notes,
-          .checked = row.checked,
-          .host_low = row.host_low,
-          .host_high = row.host_high,
-          .accuracy = row.accuracy,
-          .doubt = row.doubt,
-          .deviations = row.deviations};
 }
 
 /// Calls `visit` with each optional path that minimising and explaining left in the report.

@@ -89,20 +89,19 @@ struct Changes {
 
 namespace detail {
 
-inline const ResultRow* find_in(const Section& section, const std::string& spec,
-                                const ResultRow& like) {
+inline const Row* find_in(const Section& section, const std::string& spec, const Row& like) {
   return section.find(spec, like.timer, like.phase);
 }
 
-inline bool is_kernel_time(const ResultRow& row) {
+inline bool is_kernel_time(const Row& row) {
   return row.measurement.ok() && row.measurement.kernel_time.value_or(false);
 }
 
-inline Bound bound_of(const ResultRow& row, const Section& section, const Drift& drift) {
+inline Bound bound_of(const Row& row, const Section& section, const Drift& drift) {
   if (is_kernel_time(row)) return Bound::kernels;
   const std::string& device = section.graph.device;
   if (device == "cpu") return Bound::cpu;
-  for (const ResultRow* other : section.results) {
+  for (const Row* other : section.results) {
     if (other->spec != row.spec || other->phase != row.phase || !is_kernel_time(*other)) continue;
     const Seconds busy = other->measurement.busy.value_or(other->measurement.median());
     return busy >= drift.gpu_share * row.measurement.median() ? Bound::gpu : Bound::launches;
@@ -137,8 +136,8 @@ class SectionChanges {
   void add_to(Changes& changes) const {
     if (now_.whole && add_target_change(changes)) return;
     std::set<std::pair<std::string_view, Phase>> weighed;
-    for (const ResultRow* before : old_.results) {
-      const ResultRow* after = find_in(now_, before->spec, *before);
+    for (const Row* before : old_.results) {
+      const Row* after = find_in(now_, before->spec, *before);
       const bool skipped = after != nullptr && after->measurement.status == Status::skipped;
       if (!before->measurement.ok()) continue;
       if (after == nullptr || skipped) {
@@ -160,8 +159,8 @@ class SectionChanges {
         }
       }
     }
-    for (const ResultRow* after : now_.results) {
-      const ResultRow* before = find_in(old_, after->spec, *after);
+    for (const Row* after : now_.results) {
+      const Row* before = find_in(old_, after->spec, *after);
       const Status is = after->measurement.status;
       if (is == Status::skipped || (before != nullptr && before->measurement.ok())) continue;
       if (before != nullptr && before->measurement.status != Status::skipped && is == Status::ok) {
@@ -184,7 +183,7 @@ class SectionChanges {
     const auto shown = [](const TargetSummary& target) {
       return status({.measurement = {.status = target.status, .reason = target.reason}});
     };
-    const ResultRow itself{.phase = Phase::both};
+    const Row itself{.phase = Phase::both};
     if (before.status == Status::ok && is_fault(after.status)) {
       changes.rows.push_back(change(itself, Change::Kind::broken, "was ok, now " + shown(after)));
     } else if (is_fault(before.status) && after.status == Status::ok) {
@@ -196,7 +195,7 @@ class SectionChanges {
     return is_fault(after.status) && now_.results.empty();
   }
 
-  void warn_of_overlap(Changes& changes, const ResultRow& before, const ResultRow& after) const {
+  void warn_of_overlap(Changes& changes, const Row& before, const Row& after) const {
     const double allowance = options_.rtol.value_or(options_.drift.kernels);
     const std::string remark = overlap_remark(
         before, after,
@@ -205,8 +204,7 @@ class SectionChanges {
   }
 
   /// A timer's warning, such as of a busy machine, may be the reason for a change.
-  static void repeat_warnings(std::vector<std::string>& all, const char* report,
-                              const ResultRow& row) {
+  static void repeat_warnings(std::vector<std::string>& all, const char* report, const Row& row) {
     for (const std::string& warning : row.measurement.warnings) {
       const std::string line =
           std::string("in the ") + report + " report: " + row.timer + ": " + warning;
@@ -214,18 +212,18 @@ class SectionChanges {
     }
   }
 
-  static std::string label(const Section& section, const ResultRow& row) {
+  static std::string label(const Section& section, const Row& row) {
     const std::string pass(section.whole ? "whole" : to_string(row.phase));
     return section.graph.name + ", " + row.spec + ", " + pass + ", " + row.timer + ": ";
   }
 
-  static std::string status(const ResultRow& row) {
+  static std::string status(const Row& row) {
     const Measurement& result = row.measurement;
     return std::string(to_string(result.status)) +
            (result.reason.empty() ? "" : ": " + result.reason);
   }
 
-  [[nodiscard]] Change change(const ResultRow& row, Change::Kind kind, std::string text) const {
+  [[nodiscard]] Change change(const Row& row, Change::Kind kind, std::string text) const {
     Change made{.kind = kind,
                 .spec = row.spec,
                 .timer = row.timer,
@@ -237,12 +235,12 @@ class SectionChanges {
   }
 
   /// How the time of the baseline that `after` took turns with has moved.
-  [[nodiscard]] std::optional<double> baseline_ratio(const ResultRow& after) const {
+  [[nodiscard]] std::optional<double> baseline_ratio(const Row& after) const {
     for (const ComparisonRow* row : now_.comparisons) {
       if (row->spec != after.spec || row->timer != after.timer || row->phase != after.phase)
         continue;
-      const ResultRow* from = find_in(old_, row->baseline, after);
-      const ResultRow* to = find_in(now_, row->baseline, after);
+      const Row* from = find_in(old_, row->baseline, after);
+      const Row* to = find_in(now_, row->baseline, after);
       if (from == nullptr || to == nullptr || !from->measurement.ok() || !to->measurement.ok())
         break;
       return time_ratio(to->measurement.median(), from->measurement.median());
@@ -250,7 +248,7 @@ class SectionChanges {
     return std::nullopt;
   }
 
-  [[nodiscard]] Change time_change(const ResultRow& before, const ResultRow& after) const {
+  [[nodiscard]] Change time_change(const Row& before, const Row& after) const {
     const Drift& drift = options_.drift;
     const Measurement& from = before.measurement;
     const Measurement& to = after.measurement;
@@ -289,7 +287,7 @@ class SectionChanges {
     return row;
   }
 
-  [[nodiscard]] Change memory_change(const ResultRow& before, const ResultRow& after) const {
+  [[nodiscard]] Change memory_change(const Row& before, const Row& after) const {
     const std::int64_t from = *before.measurement.peak_bytes;
     const std::int64_t to = *after.measurement.peak_bytes;
     Change row = change(after, Change::Kind::same, format_bytes(from) + " to " + format_bytes(to));

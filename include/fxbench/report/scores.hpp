@@ -41,13 +41,13 @@ struct Score {
 namespace detail {
 
 /// A run whose target is not finished has yet to pass the check that follows timing.
-FXBENCH_LAZY std::vector<const RunRow*> correct_runs(const Report& report, const Score& score) {
+FXBENCH_LAZY std::vector<const Row*> correct_runs(const Report& report, const Score& score) {
   std::set<std::string_view> unfinished;
   for (const TargetSummary& target : report.targets) {
     if (!target.finished) unfinished.insert(target.name);
   }
-  std::vector<const RunRow*> runs;
-  for (const RunRow& run : report.runs) {
+  std::vector<const Row*> runs;
+  for (const Row& run : report.runs) {
     if (run.spec == score.spec && run.timer == score.timer && run.measurement.ok() &&
         run.checked != Checked::no && !unfinished.contains(run.target))
       runs.push_back(&run);
@@ -56,12 +56,11 @@ FXBENCH_LAZY std::vector<const RunRow*> correct_runs(const Report& report, const
 }
 
 /// Those that were compared with the baseline, the lowest first.
-FXBENCH_LAZY std::vector<const RunRow*> by_speedup(const Report& report, const Score& score) {
-  std::vector<const RunRow*> runs = correct_runs(report, score);
-  std::erase_if(runs, [](const RunRow* run) { return !run->comparison; });
-  sort_stably(runs, [](const RunRow* a, const RunRow* b) {
-    return a->comparison->ratio > b->comparison->ratio;
-  });
+FXBENCH_LAZY std::vector<const Row*> by_speedup(const Report& report, const Score& score) {
+  std::vector<const Row*> runs = correct_runs(report, score);
+  std::erase_if(runs, [](const Row* run) { return !run->comparison; });
+  sort_stably(
+      runs, [](const Row* a, const Row* b) { return a->comparison->ratio > b->comparison->ratio; });
   return runs;
 }
 
@@ -72,20 +71,20 @@ FXBENCH_LAZY Score score_of(const Report& report, const std::string& spec,
   for (const TargetSummary& target : report.targets) {
     if (target.status != Status::ok || !target.finished) targets.insert(target.name);
   }
-  for (const RunRow& run : report.runs) {
+  for (const Row& run : report.runs) {
     if (run.spec == spec && run.timer == timer) targets.insert(run.target);
   }
-  for (const RunRow* run : correct_runs(report, score)) {
+  for (const Row* run : correct_runs(report, score)) {
     ++score.correct;
     score.partly += run->checked == Checked::partly ? 1 : 0;
   }
   score.total = std::ssize(targets);
-  const std::vector<const RunRow*> runs = by_speedup(report, score);
+  const std::vector<const Row*> runs = by_speedup(report, score);
   double logs = 0;
-  for (const RunRow* run : runs) logs -= std::log(std::max(run->comparison->ratio, 1e-15));
+  for (const Row* run : runs) logs -= std::log(std::max(run->comparison->ratio, 1e-15));
   if (!runs.empty()) score.speedup = std::exp(logs / static_cast<double>(runs.size()));
   for (const double factor : {1.0, 1.5, 2.0}) {
-    const auto count = std::count_if(runs.begin(), runs.end(), [&](const RunRow* run) {
+    const auto count = std::count_if(runs.begin(), runs.end(), [&](const Row* run) {
       return run->comparison->verdict == Verdict::faster &&
              run->comparison->ratio_high * factor < 1;
     });
@@ -104,7 +103,7 @@ FXBENCH_LAZY std::vector<Score> scores(const Report& report) {
   if (settings.specs.empty() || !settings.checked) return all;
   std::vector<std::string> specs(settings.specs.begin() + 1, settings.specs.end());
   std::set<std::string> rivals;
-  for (const RunRow& run : report.runs) {
+  for (const Row& run : report.runs) {
     if (run.rival) rivals.insert(run.spec);
   }
   specs.insert(specs.end(), rivals.begin(), rivals.end());
@@ -112,10 +111,10 @@ FXBENCH_LAZY std::vector<Score> scores(const Report& report) {
     for (const std::string& timer : settings.timers) {
       const auto any_run = [&](const auto& test) {
         return std::any_of(report.runs.begin(), report.runs.end(),
-                           [&](const RunRow& run) { return run.timer == timer && test(run); });
+                           [&](const Row& run) { return run.timer == timer && test(run); });
       };
-      if (any_run([](const RunRow& run) { return run.measurement.ok(); }) &&
-          any_run([&](const RunRow& run) { return run.spec == spec; }))
+      if (any_run([](const Row& run) { return run.measurement.ok(); }) &&
+          any_run([&](const Row& run) { return run.spec == spec; }))
         all.push_back(detail::score_of(report, spec, timer));
     }
   }

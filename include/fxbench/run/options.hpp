@@ -68,6 +68,7 @@ struct ReportOptions {
   /// How many of the top findings to explain afterwards, each in `minimize_budget`. Above zero, it
   /// brings `lines` too.
   int explain = 0;
+  bool graphs = true;  ///< Capture each Target, and measure its graphs too.
 };
 
 }  // namespace fxbench

@@ -32,7 +32,7 @@ inline Source load_backend_source(const std::string& target) {
 
 inline Source backend_callable_source(const std::string& target) {
   Source source = load_backend_source(target);
-  source.call = "real_compile(function, " + source.call + ')';
+  source.call = "torch.compile(function, backend=noting_reuse(" + source.call + "))";
   return source;
 }
 

@@ -28,9 +28,11 @@ struct BasicInductorSpec : PythonSpec<BasicInductorSpec<Mode>> {
                         config(options) + ')');
   }
 
+  /// With no mode and no options, it is just what the program asks for.
   static Source to_callable_source(const SpecOptions& options = {}) {
-    return {.call = "real_compile(function, mode=" + mode(options) +
-                    ", options=" + config(options) + ')'};
+    std::string arguments = mode(options) == "None" ? "" : ", mode=" + mode(options);
+    if (config(options) != "{}") arguments += ", options=" + config(options);
+    return {.call = "torch.compile(function" + arguments + ')'};
   }
 
   static Source to_labelled_source(const SpecOptions& options) {

@@ -44,7 +44,7 @@ struct BasicThunderSpec : PythonSpec<BasicThunderSpec<Executors, Transforms>> {
   }
 
   static Source to_callable_source(const SpecOptions& given = {}) {
-    return source("real_compile(function, thunder_backend(" + arguments_for(given) + "))");
+    return source("torch.compile(function, backend=thunder_backend(" + arguments_for(given) + "))");
   }
 
  private:

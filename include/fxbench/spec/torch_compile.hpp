@@ -26,7 +26,7 @@ struct BasicTorchCompileSpec : PythonSpec<BasicTorchCompileSpec<Mode, Backend, D
   }
 
   static Source to_callable_source(const SpecOptions& given = {}) {
-    return {.call = "real_compile(function, " + arguments_for(given) + ')'};
+    return {.call = "torch.compile(function, " + arguments_for(given) + ')'};
   }
 
   static Source to_short_source(const SpecOptions& given) {

@@ -1,6 +1,7 @@
 R"""(capture: asks Dynamo for graphs."""
 
 import contextlib
+import dataclasses
 import functools
 import gc
 import json
@@ -11,14 +12,13 @@ from typing import Any
 import torch
 
 from ...python.detail.errors import BadInput, describe_error, lacking_in_torch
-from ...python.detail.places import NO_SOURCE, source_at
 from ...torch.detail.caches import own_caches
+from ...torch.detail.compile_sites import CompileSites
 from ...torch.detail.configs import settings_restored
-from ...torch.detail.dynamo import compiled_with, uncompiled_form
 from .account import Accountant
 from .calls import is_plain, make_call
 from .instance import Instance
-from .live_tensors import make_reset
+from .live_tensors import RESET_BYTES, make_reset
 from .recorder import Recorder
 from .targets import TargetFile, load_exported
 
@@ -26,11 +26,6 @@ from .targets import TargetFile, load_exported
 def make_calls(function: Any, instance: Instance) -> None:
     for call in instance.calls:
         make_call(function, call)
-
-
-def make_eager_calls(instance: Instance) -> None:
-    with torch.compiler.set_stance("force_eager"):
-        make_calls(instance.function, instance)
 
 
 def describe_instance(instance: Instance, found: dict[str, Any]) -> None:
@@ -42,69 +37,110 @@ def describe_instance(instance: Instance, found: dict[str, Any]) -> None:
     found["summary"]["device"] = next((str(t.device) for t in tensors if t.is_cuda), "cpu")
 
 
-def home_of(file: TargetFile) -> dict[str, Any]:
-    """The line at which the target's own function begins."""
-    code = getattr(getattr(file.module, file.function, None), "__code__", None)
-    return source_at(code.co_filename, code.co_firstlineno) if code else NO_SOURCE
+@dataclasses.dataclass
+class Capture:
+    """A target runs in eager mode first, which shows whether it compiles anything itself."""
 
+    recorder: Recorder
+    file: TargetFile
+    survey: CompileSites  # Those under which the file was imported.
+    found: dict[str, Any]
 
-def trace(recorder: Recorder, file: TargetFile, found: dict[str, Any], account: bool) -> None:
-    """Fills `found`, and passes on what the first calls raise."""
-    instance = file.build()
-    describe_instance(instance, found)
-    reset = make_reset(list(instance.tensors().values()))
-    arguments = recorder.in_place_of(**compiled_with(instance.function))
-    compiled = torch.compile(uncompiled_form(instance.function), **arguments)
-    traced = functools.partial(make_calls, compiled, instance)
+    def run_eagerly(self) -> str:
+        """Gives what the calls raise, if they do."""
+        with self.survey.in_force(eager=True):
+            self.instance = self.file.build()
+            describe_instance(self.instance, self.found)
+            self.reset = make_reset(list(self.instance.tensors().values()))
+            self.survey.entered = False
+            with self.file.grad_mode():
+                self.trains = torch.is_grad_enabled() and any(
+                    tensor.requires_grad for tensor in self.instance.tensors().values()
+                )
+                try:
+                    make_calls(self.instance.function, self.instance)
+                except (Exception, SystemExit) as error:
+                    return describe_error(error)
+        return ""
 
-    def again() -> None:
-        reset()
-        traced()
-
-    with file.grad_mode(), recorder.watching():
-        traced()
-        found["outgrown"] = recorder.settle(again)
-        found["summary"]["events"] = events = recorder.events.all(home_of(file))
-        found["facts"]["unwatched"] = recorder.events.unwatched
-        recorder.recording = False
-        if not account:
-            return
-        eager = functools.partial(make_eager_calls, instance)
+    def start_anew(self) -> None:
+        """The calls may have left the instance in any state, and one in the globals too."""
+        self.reset()
+        del self.reset
+        self.survey.made.clear()
+        if self.found["facts"]["held_bytes"] > RESET_BYTES:
+            del self.instance
+            gc.collect()
         try:
-            accounted = Accountant(eager, traced, reset, recorder.clock).account()
-            found["summary"] |= accounted | {"events": events + accounted["events"]}
+            self.instance = self.file.build(apart=False)
+        except BadInput:
+            if not hasattr(self, "instance"):
+                raise
+
+    def trace(self, account: bool) -> None:
+        """Passes on what the first calls raise."""
+        recorder, as_written = self.recorder, self.found["summary"]["as_written"]
+
+        def record(model: Any) -> Any:
+            sites.last = sites.original(model, **recorder.in_place_of(**(sites.own or {})))
+            return sites.last
+
+        def eager() -> None:
+            with CompileSites(None, set()).in_force(eager=True):
+                make_calls(instance.function, instance)
+
+        def again() -> None:
+            reset()
+            traced()
+
+        sites = CompileSites(record if as_written else None, self.survey.places)
+        with sites.in_force(), recorder.watching():
+            self.start_anew()
+            instance, function = self.instance, self.instance.function
+            reset = make_reset(list(instance.tensors().values()))
+            compiled = function if as_written else sites.around(record, function)
+            traced = functools.partial(make_calls, compiled, instance)
+            with self.file.grad_mode():
+                traced()
+                self.found["outgrown"] = recorder.settle(again)
+                self.found["summary"]["events"] = recorder.events.all(self.file.home())
+                self.found["facts"]["unwatched"] = recorder.events.unwatched
+                recorder.recording = False
+                if account:
+                    self.add_account(Accountant(eager, traced, reset, recorder.clock))
+
+    def add_account(self, accountant: Accountant) -> None:
+        summary = self.found["summary"]
+        try:
+            accounted = accountant.account()
+            summary |= accounted | {"events": summary["events"] + accounted["events"]}
         except Exception as error:  # A callable need not take its calls twice.
             if why := lacking_in_torch(error):
-                found["summary"]["reason"] = f"the share of its time in graphs is skipped: {why}"
-        trains = torch.is_grad_enabled() and any(
-            tensor.requires_grad for tensor in instance.tensors().values()
-        )
-    if torch.cuda.is_initialized():
-        found["facts"]["working_bytes"] = (2 if trains else 1.5) * torch.cuda.max_memory_allocated()
+                summary["reason"] = f"the share of its time in graphs is skipped: {why}"
 
-
-def capture_callable(
-    recorder: Recorder, file: TargetFile, found: dict[str, Any], account: bool
-) -> None:
-    try:
-        with own_caches(file.title):
-            trace(recorder, file, found, account)
-        return
-    except (Exception, SystemExit) as error:
-        if why := lacking_in_torch(error):
-            raise BadInput(f"it cannot be captured: {why}") from None
-        compiled = describe_error(error)
-    found["summary"]["events"] = recorder.events.all(home_of(file))
-    found["facts"]["reached"] = "built"
-    gc.collect()
-    instance = file.build()  # The failed call may have left the first one in any state.
-    try:
-        with own_caches(file.title), file.grad_mode():
-            make_eager_calls(instance)
-    except (Exception, SystemExit) as error:
-        raise BadInput(f"the callable fails in eager mode: {describe_error(error)}") from None
-    found["facts"]["reached"] = "eager"
-    raise BadInput(f"the callable runs in eager mode but not under torch.compile: {compiled}")
+    def run(self, wrap: bool, graphs: bool, account: bool) -> None:
+        raised = self.run_eagerly()
+        self.found["summary"]["as_written"] = self.survey.entered and not wrap
+        traced = raised
+        if graphs:
+            try:
+                self.trace(account)
+                traced = ""
+            except (Exception, SystemExit) as error:
+                if why := lacking_in_torch(error):
+                    raise BadInput(f"it cannot be captured: {why}") from None
+                traced = describe_error(error)
+                self.found["summary"]["events"] = self.recorder.events.all(self.file.home())
+        if torch.cuda.is_initialized():
+            peak = torch.cuda.max_memory_allocated()
+            self.found["facts"]["working_bytes"] = (2 if self.trains else 1.5) * peak
+        if traced:
+            self.found["facts"]["reached"] = "built" if raised else "eager"
+            raise BadInput(
+                f"the callable fails in eager mode: {raised}"
+                if raised
+                else f"the callable runs in eager mode but not under torch.compile: {traced}"
+            )
 
 
 def capture_exported(recorder: Recorder, file: TargetFile, found: dict[str, Any]) -> None:
@@ -132,15 +168,19 @@ def capturing() -> Iterator[dict[str, Any]]:
                 torch.cuda.empty_cache()
 
 
-def capture_target(load: Callable[[], TargetFile], values: str, account: bool) -> str:
-    recorder, file = Recorder(values), None
+def capture_target(
+    load: Callable[[], TargetFile], values: str, wrap: bool, graphs: bool, account: bool
+) -> str:
+    recorder, survey, file = Recorder(values), CompileSites(None, None), None
     with capturing() as found:
         try:
-            file = load()
-            if file.module is None:
+            with survey.in_force(eager=True):
+                file = load()
+            if file.module is None and graphs:
                 capture_exported(recorder, file, found)
             else:
-                capture_callable(recorder, file, found, account)
+                with own_caches(file.title):
+                    Capture(recorder, file, survey, found).run(wrap, graphs, account)
         except BadInput as error:
             found["summary"] |= {"status": "failed", "reason": str(error)}
             found["facts"].setdefault("reached", "nothing")
@@ -150,9 +190,9 @@ def capture_target(load: Callable[[], TargetFile], values: str, account: bool) -
             needed = [i["module"] for graph in recorder.graphs for i in graph["imports"]]
             if file and file.module and file.module.__name__ not in needed:
                 sys.modules.pop(file.module.__name__, None)
-            graphs = recorder.graphs
-            del file, recorder
-    return json.dumps(found | {"graphs": graphs})
+            found["graphs"] = recorder.graphs
+            del file, recorder, survey
+    return json.dumps(found)
 
 
 """)"""

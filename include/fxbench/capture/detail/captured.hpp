@@ -14,6 +14,12 @@
 
 namespace fxbench::detail {
 
+struct CaptureAims {
+  std::string values_folder{};  ///< For the real input values, if they are to be saved.
+  bool graphs = true;           ///< Otherwise the target only runs in eager mode, for its facts.
+  bool account = false;         ///< Compare the traced calls with the real ones, under a profiler.
+};
+
 /// How far a capture got.
 enum class Reached : std::uint8_t {
   nothing,  ///< The target cannot be loaded or built.
@@ -33,6 +39,8 @@ struct TargetFacts {
   double held_bytes = 0;     ///< Of one instance.
   double working_bytes = 0;  ///< A generous guess at one instance in both passes.
   std::string unwatched{};   ///< Why Dynamo's events are not known, if so.
+  /// Those that it sets before PyTorch reads them, each as NAME=value.
+  std::vector<std::string> variables{};
 };
 
 struct Captured {
@@ -44,7 +52,8 @@ struct Captured {
 
 }  // namespace fxbench::detail
 
-FXBENCH_DETAIL_FIELDS(fxbench::Target, name, device, grad);
+FXBENCH_DETAIL_FIELDS(fxbench::Target, name, device, grad, wrap);
+FXBENCH_DETAIL_FIELDS(fxbench::detail::CaptureAims, values_folder, graphs, account);
 FXBENCH_DETAIL_FIELDS(fxbench::detail::TargetFacts, reached, rivals, held_bytes, working_bytes,
-                      unwatched);
+                      unwatched, variables);
 FXBENCH_DETAIL_FIELDS(fxbench::detail::Captured, graphs, summary, facts, outgrown);

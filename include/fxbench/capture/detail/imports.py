@@ -21,8 +21,10 @@ imported_files: set[str] = set()
 def import_file(name: str, path: str) -> Any:
     """Imports one of the user's files, once. Its neighbours become importable too."""
     imported_files.add(path)
-    if import_root(name, path) not in sys.path:
-        sys.path.insert(0, import_root(name, path))
+    # Python looks beside the file that a link leads to.
+    for place in (path, *[os.path.realpath(path)] * (os.path.islink(path) and "." not in name)):
+        if import_root(name, place) not in sys.path:
+            sys.path.insert(0, import_root(name, place))
     if package := name.rpartition(".")[0]:
         with own_caches(path):
             importlib.import_module(package)

@@ -35,13 +35,15 @@ class Instance:
     rivals: dict[str, Callable[[], Any]] = dataclasses.field(default_factory=dict)
     lease: Any = None  # Its own import of the file lasts as long as this.
 
+    def arguments(self, i: int) -> dict[str, Any]:
+        return named_arguments(self.function, *self.calls[i])
+
     def tensors(self) -> dict[str, torch.Tensor]:
         """Those of the arguments, and those that the callable holds."""
         roots: dict[str, Any] = {}
-        for i, (args, kwargs) in enumerate(self.calls):
+        for i in range(len(self.calls)):
             call = f"call {i + 1}'s " if len(self.calls) > 1 else ""
-            named = named_arguments(self.function, args, kwargs)
-            roots |= {call + name: value for name, value in named.items()}
+            roots |= {call + name: value for name, value in self.arguments(i).items()}
         return tensors_in(roots | {"self": self.function})
 
 

@@ -15,7 +15,7 @@ from typing import Any
 
 import torch
 
-from ...torch.detail.dynamo import backend_wrapper, compiled_with
+from ...torch.detail.dynamo import compiled_with
 from ...torch.detail.internals import Private
 from .describe_basics import Unsupported, is_installed
 from .live_load import bound_method, code_with, compiled_again, fill_tensor, imported_again
@@ -36,8 +36,6 @@ def reduce_compiled(obj: Any) -> Any:
         return None
     if inner is None or not (arguments := compiled_with(obj)):
         return None
-    if "backend" in arguments:
-        arguments["backend"] = backend_wrapper(obj).compiler_fn
     return compiled_again, (inner, arguments)
 
 

@@ -17,6 +17,7 @@ inline const ModuleSet& capture_modules() {
 #include <fxbench/capture/detail/describe_tensors.py>
 #include <fxbench/capture/detail/imports.py>
 #include <fxbench/capture/detail/instance.py>
+#include <fxbench/capture/detail/kernel_bench.py>
 #include <fxbench/capture/detail/live_load.py>
 #include <fxbench/capture/detail/live_outline.py>
 #include <fxbench/capture/detail/live_pickle.py>
@@ -40,6 +41,7 @@ inline const ModuleSet& capture_modules() {
 #include <fxbench/capture/detail/target_form.py>
 #include <fxbench/capture/detail/targets.py>
 #include <fxbench/capture/detail/unpickle.py>
+#include <fxbench/capture/detail/user_module.py>
   );
   return *all;
 }

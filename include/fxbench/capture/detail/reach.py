@@ -6,6 +6,7 @@ import dataclasses
 import functools
 import inspect
 import math
+import operator
 import sys
 import types
 from collections.abc import Iterator
@@ -45,6 +46,13 @@ def attributes_of(value: Any) -> dict[str, Any]:
     return found
 
 
+def compiled_original(value: Any) -> Any:
+    """The function that torch.compile was given for this one, if it made it."""
+    marks = vars(value) if isinstance(value, types.FunctionType) else {}
+    is_own = marks.get("_torchdynamo_wrapper_id") == id(value)
+    return marks.get("_torchdynamo_orig_callable") if is_own else None
+
+
 def held_by(path: str, value: Any) -> Iterator[tuple[str, Any]]:
     """What a call through `value` can read, one step away."""
     yield from items_in(path, value)
@@ -61,7 +69,10 @@ def held_by(path: str, value: Any) -> Iterator[tuple[str, Any]]:
             names = (name for part in nested_code(value.__code__) for name in part.co_names)
             yield from ((n, value.__globals__[n]) for n in names if n in value.__globals__)
     elif not isinstance(value, type | types.ModuleType):
+        compiled = isinstance(value, torch.nn.Module) and "dynamo_ctx" in vars(value)
         for name, item in attributes_of(value).items():
+            if name == "_compiled_call_impl" or (compiled and name in ("dynamo_ctx", "forward")):
+                continue
             inner = name in ("_parameters", "_buffers", "_modules", "_orig_mod")
             yield path if inner else attribute_path(path, name), item
         if callable(value):
@@ -76,6 +87,9 @@ def tensors_in(roots: dict[str, Any]) -> dict[str, torch.Tensor]:
     queue = collections.deque(roots.items())
     while queue and len(seen) < MOST_VISITS:
         path, value = queue.popleft()
+        # Names and their order must not depend on the compiler.
+        while (original := compiled_original(value)) is not None:
+            value = original
         if id(value) in seen or isinstance(value, str | bytes | int | float | None):
             continue
         seen[id(value)] = value
@@ -86,6 +100,26 @@ def tensors_in(roots: dict[str, Any]) -> dict[str, torch.Tensor]:
         else:
             queue.extend(held_by(path, value))
     return found
+
+
+def routes_to_tensors(result: Any) -> dict[int, list[Any]]:
+    """By each tensor's `id`, the getters that lead to it, with no walk over the rest."""
+    routes: dict[int, list[Any]] = {}
+    seen, waiting = set(), [(result, list[Any]())]
+    while waiting and len(seen) < MOST_VISITS:
+        value, route = waiting.pop()
+        if id(value) in seen or isinstance(value, str | bytes | int | float | None):
+            continue
+        seen.add(id(value))
+        if isinstance(value, torch.Tensor):
+            routes[id(value)] = route
+        elif isinstance(value, dict | list | tuple | collections.deque):
+            items = value.items() if isinstance(value, dict) else enumerate(value)
+            waiting += ((item, [*route, operator.itemgetter(key)]) for key, item in items)
+        elif not callable(value):
+            named = attributes_of(value).items()
+            waiting += ((item, [*route, operator.attrgetter(name)]) for name, item in named)
+    return routes
 
 
 def named_arguments(function: Any, args: Any, kwargs: dict[str, Any]) -> dict[str, Any]:

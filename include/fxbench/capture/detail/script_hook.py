@@ -87,13 +87,16 @@ class Hook:
         sys.meta_path.remove(self)
         self.caches = own_caches(os.path.abspath(sys.argv[0]))
         self.caches.__enter__()
-        self.original_compile = replace_compile(
-            torch, lambda model, options: self.started_recorder().compile(model, options)
-        )
+        self.original_compile = replace_compile(torch, self.compile)
         self.send(loaded=True)
         atexit.register(self.offer_classes, torch.nn.Module)
         if self.module:
             for_each_module_class(torch, self.compile_if_named)
+
+    def compile(self, model: Any, options: dict[str, Any], place: str) -> Any:
+        if not place:
+            return self.original_compile(model, **options)
+        return self.started_recorder().compile(model, options)
 
     def started_recorder(self) -> Any:
         if self.recorder is None:

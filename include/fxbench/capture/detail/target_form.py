@@ -25,7 +25,8 @@ def nodes_in_scope(nodes: list[ast.stmt]) -> Iterator[ast.AST]:
 
 def file_imported_by(node: ast.ImportFrom, path: str) -> str | None:
     folder = os.path.normpath(os.path.join(path, *[".."] * max(node.level, 1)))
-    folders, file = [folder, *([] if node.level else sys.path)], os.path.join(folder, "__init__.py")
+    others = [] if node.level else [os.path.dirname(os.path.realpath(path)), *sys.path]
+    folders, file = [folder, *others], os.path.join(folder, "__init__.py")
     for part in node.module.split(".") if node.module else ():
         if (spec := importlib.machinery.PathFinder.find_spec(part, folders)) is None:
             return None
@@ -53,6 +54,21 @@ def names_bound_by(tree: ast.Module, path: str, seen: set[str]) -> Iterator[tupl
                     yield from ((name, node) for name, _ in inside)
             case ast.Subscript(ast.Call(ast.Name("globals")), key, ast.Store()):
                 yield str(key.value) if isinstance(key, ast.Constant) else MADE_AT_RUN_TIME, node
+
+
+def is_problem(path: str) -> bool:
+    """One that cannot be parsed counts if it may have been, so that its fault is reported."""
+    try:
+        return "get_inputs" in dict(names_bound_by(parsed_file(path), path, set()))
+    except OSError:
+        return True
+    except (SyntaxError, ValueError):
+        with open(path, "rb") as file:
+            return b"get_inputs" in file.read()
+
+
+def mark_problems(paths: list[str]) -> str:
+    return "".join(str(int(is_problem(os.path.abspath(path)))) for path in paths)
 
 
 def why_no_builder(function: ast.FunctionDef) -> str | None:

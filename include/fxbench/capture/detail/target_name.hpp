@@ -57,7 +57,19 @@ inline TargetName parse_target(const std::string& text) {
     target.file = file_of_module(target.module);
   }
   require_file(target.file);
+  // After a link, ".." does not lead where the text of the path suggests.
+  const std::filesystem::path path(target.file);
+  if (std::find(path.begin(), path.end(), "..") != path.end())
+    target.file = std::filesystem::canonical(path.parent_path()) / path.filename();
   return target;
+}
+
+/// The name of a function, file or folder as it begins the names of graphs and scripts.
+inline std::string target_word(std::string word) {
+  word = word.substr(0, 100);
+  std::replace_if(
+      word.begin(), word.end(), [](char c) { return !is_identifier(std::string{'_', c}); }, '_');
+  return is_identifier(word + '_') ? word : '_' + word;
 }
 
 }  // namespace fxbench::detail

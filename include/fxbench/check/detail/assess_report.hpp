@@ -8,7 +8,6 @@
 #include <fxbench/check/detail/assessor.hpp>
 #include <fxbench/core/error.hpp>
 #include <fxbench/report/record.hpp>
-#include <fxbench/report/render/detail/events.hpp>
 
 namespace fxbench::detail {
 
@@ -27,22 +26,17 @@ inline Assessment assess_report(const Report& report, const std::filesystem::pat
                               : subject + " under " + matchup.spec + " should match eager",
                     {});
   const std::string& target = report.targets.at(0).name;
-  const RunRow* base = report.find_run(target, matchup.baseline, matchup.timer);
-  const RunRow* own = report.find_run(target, matchup.spec, matchup.timer);
+  const Row* base = report.find_run(target, matchup.baseline, matchup.timer);
+  const Row* own = report.find_run(target, matchup.spec, matchup.timer);
   if (base == nullptr || own == nullptr) throw InputError(subject + " has no real callable to run");
   assessor.add_run(*own, settings.checked);
-  if (report.graphs.empty()) {
-    assessor.add_line("Dynamo captured no graph, so nothing was compiled",
-                      Assessment::Outcome::inconclusive);
-    for (const std::string& event : event_lines(report.targets[0].events)) assessor.add_line(event);
-  }
   if (tolerance) assessor.add_run(*base, false);
   if (tolerance && !own->comparison)
     assessor.add_line("the two times were not compared", Assessment::Outcome::skipped);
   if (tolerance && own->comparison)
     assessor.add_comparison(matchup, "whole", base->measurement, own->measurement,
                             *own->comparison);
-  for (const RunRow* run : {own, base}) {
+  for (const Row* run : {own, base}) {
     if (run->script && (run == own || tolerance)) assessor.add_script(folder / *run->script);
   }
   return assessor.result();

@@ -14,6 +14,7 @@
 #include <fxbench/core/interleave.hpp>
 #include <fxbench/report/detail/preamble.hpp>
 #include <fxbench/report/record.hpp>
+#include <fxbench/report/render/detail/events.hpp>
 
 namespace fxbench::detail {
 
@@ -51,6 +52,7 @@ class Assessor {
     } else if (build.backward_problem && options_.backward) {
       add_problem(spec, Phase::backward, *build.backward_problem);
     }
+    if (!build.forward_problem && build.graphs == 0) add_nothing_compiled(spec);
     for (const std::string& note : build.notes) {
       add_line(std::string(spec) + ": " + note);
     }
@@ -75,12 +77,16 @@ class Assessor {
   }
 
   /// A report's whole run. With `judged`, its results had to match eager's.
-  void add_run(const RunRow& run, bool judged) {
+  void add_run(const Row& run, bool judged) {
     const Measurement& result = run.measurement;
     if (!result.ok()) {
       add_problem(run.spec, "whole", {result.status, result.reason});
     } else if (judged && run.checked != Checked::fully) {
       add_line(run.spec + ": not checked fully: " + run.doubt, Outcome::inconclusive);
+    }
+    if (result.ok() && run.graphs == 0) {
+      add_nothing_compiled(run.spec);
+      for (const std::string& event : event_lines(run.events)) add_line(event);
     }
     for (const std::string& note : run.notes) add_line(run.spec + ": " + note);
   }
@@ -133,6 +139,11 @@ class Assessor {
   }
 
  private:
+  void add_nothing_compiled(std::string_view spec) {
+    add_line(std::string(spec) + ": Dynamo captured no graph, so nothing was compiled",
+             Outcome::failed);
+  }
+
   void add_problem(std::string_view spec, Phase phase, const Problem& problem) {
     add_problem(spec, to_string(phase), problem);
   }

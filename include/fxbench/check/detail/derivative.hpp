@@ -3,86 +3,19 @@
 #pragma once
 
 #include <algorithm>
-#include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
-#include <vector>
 
-#include <fxbench/check/detail/calls.hpp>
 #include <fxbench/check/detail/difference.hpp>
 #include <fxbench/core/lazy.hpp>
+#include <fxbench/subject/detail/side.hpp>
 
 namespace fxbench::detail {
 
-/// Adds up inner products without waiting for the device.
-class InnerProducts {
- public:
-  FXBENCH_LAZY void add(const at::Tensor& a, const at::Tensor& b, double weight) {
-    for_each_piece({as_real(a), as_real(b)}, [&](const Tensors& in) {
-      const at::Tensor products = in[0].to(at::kDouble).mul(in[1].to(in[0].device(), at::kDouble));
-      parts_.add(0, products.nan_to_num(0, 0, 0).sum().mul(weight).view(1));
-    });
-  }
-
-  FXBENCH_LAZY [[nodiscard]] double total() const {
-    const auto rows = parts_.read(1);
-    double sum = 0;
-    for (const Readback::Row& row : rows[0]) sum += row[0];
-    return sum;
-  }
-
- private:
-  Readback parts_;
-};
-
-/// Moves the inputs up and down their gradients by `step` times their RMS, with one seed
-/// throughout. Gives the share by which the outputs' change misses what the gradients predict.
-FXBENCH_LAZY double derivative_gap(const Compiled& compiled, std::uint64_t seed, double step) {
-  const Program& program = compiled.program();
-  Inputs& inputs = *program.detail_state().inputs;
-  const Tensors all_gradients = run_once(compiled, true, seed)[Group::gradient];
-  Tensors places;
-  Tensors gradients;
-  std::vector<Pair> own;
-  for (std::size_t k = 0; k < all_gradients.size(); ++k) {
-    const std::size_t i = inputs.differentiable_places().at(k);
-    const at::Tensor place = program.inputs()[i].detach();
-    if (!all_gradients[k].defined() || inputs.is_mutated(i) || !place.is_floating_point() ||
-        compact(place).numel() != place.numel() || all_gradients[k].sizes() != place.sizes()) {
-      continue;
-    }
-    places.push_back(place);
-    gradients.push_back(all_gradients[k]);
-    own.push_back({place, place});
-  }
-  const std::vector<Difference> sizes = differences(own);
-  const SavedValues saved(places);
-  const auto ambient = enter_ambient(program);
-  InnerProducts predicted;
-  InnerProducts found;
-  for (const double sign : {1, -1}) {
-    saved.put_back();
-    for (std::size_t k = 0; k < places.size(); ++k) {
-      for_each_piece({places[k], gradients[k]}, [&](const Tensors& in) {
-        in[0].add_(in[1].to(in[0].device()).sign(), sign * step * sizes[k].scale.rms);
-      });
-      predicted.add(places[k], gradients[k], sign);
-    }
-    const SeedScope seeded(program.detail_state().device, seed);
-    const Tensors outputs = compiled.forward();
-    for (std::size_t i = 0; i < outputs.size(); ++i) {
-      if (is_differentiable(outputs[i]))
-        found.add(plain(outputs[i]), plain(inputs.output_gradient(i, outputs[i])), sign);
-    }
-  }
-  const double change = predicted.total();
-  return change == 0 ? 0 : std::abs(found.total() / change - 1);
-}
-
-FXBENCH_LAZY bool repeats(const Compiled& compiled) {
-  const Tensors one = run_once(compiled, false, 1)[Group::output];
-  const Tensors next = run_once(compiled, false, 1)[Group::output];
+FXBENCH_LAZY bool repeats(Side& side) {
+  const Tensors one = side.again(0, 1, {.backward = false})[Group::output];
+  const Tensors next = side.again(0, 1, {.backward = false})[Group::output];
   for (std::size_t i = 0; i < one.size(); ++i) {
     if (!one[i].defined()) continue;
     if (one[i].sizes() != next.at(i).sizes()) return false;
@@ -93,19 +26,18 @@ FXBENCH_LAZY bool repeats(const Compiled& compiled) {
 }
 
 /// Eager takes the same test, which shows how much of a gap curvature and rounding explain.
-FXBENCH_LAZY std::optional<Mismatch> compare_derivatives(const Compiled& candidate,
-                                                         const Compiled& eager) {
+FXBENCH_LAZY std::optional<Mismatch> compare_derivatives(Side& side) {
   constexpr double least = 0.02;
   constexpr std::uint64_t seeds = 3;
-  if (derivative_gap(candidate, 1, 3e-3) <= least) return std::nullopt;
+  if (side.derivative_gap(/*of_eager=*/false, 1, 3e-3) <= least) return std::nullopt;
   // With a generator of its own, no two of its calls have one mask.
-  if (!repeats(candidate)) return std::nullopt;
+  if (!repeats(side)) return std::nullopt;
   double best_step = 0;
   double best_gap = unlimited;
   for (const double step : {3e-2, 3e-3, 3e-4}) {
     double gap = 0;
     for (std::uint64_t seed = 1; seed <= seeds; ++seed)
-      gap = std::max(gap, derivative_gap(eager, seed, step));
+      gap = std::max(gap, side.derivative_gap(/*of_eager=*/true, seed, step));
     // No gap at all means that the step was lost in rounding.
     if (gap >= best_gap || (gap == 0 && best_step > 0)) continue;
     best_gap = gap;
@@ -114,7 +46,7 @@ FXBENCH_LAZY std::optional<Mismatch> compare_derivatives(const Compiled& candida
   const double limit = least + 5 * best_gap;
   double gap = unlimited;
   for (std::uint64_t seed = 1; seed <= seeds && gap > limit; ++seed)
-    gap = std::min(gap, derivative_gap(candidate, seed, best_step));
+    gap = std::min(gap, side.derivative_gap(/*of_eager=*/false, seed, best_step));
   if (gap <= limit) return std::nullopt;
   return Mismatch{.reason = "its gradients miss the slope of its own forward pass by " +
                             figure(100 * gap) + "%, and eager's by " + figure(100 * best_gap) +

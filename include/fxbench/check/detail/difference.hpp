@@ -13,9 +13,9 @@
 #include <vector>
 
 #include <fxbench/check/detail/limits.hpp>
-#include <fxbench/check/detail/pieces.hpp>
 #include <fxbench/core/detail/mismatch.hpp>
 #include <fxbench/core/lazy.hpp>
+#include <fxbench/subject/detail/pieces.hpp>
 
 namespace fxbench::detail {
 

@@ -15,8 +15,8 @@
 #include <vector>
 
 #include <fxbench/check/detail/difference.hpp>
-#include <fxbench/check/detail/outcome.hpp>
 #include <fxbench/core/lazy.hpp>
+#include <fxbench/subject/detail/outcome.hpp>
 
 namespace fxbench::detail {
 
@@ -136,6 +136,11 @@ class Distribution {
   [[nodiscard]] bool is_small() const {
     std::int64_t bytes = 0;
     for (const Tensors& group : expected_->tensors.values) bytes += total_bytes(group);
+    // A real callable's outcome has no copy of the inputs that it only reads.
+    for (std::size_t i = 0; const Layout& input : expected_->layouts[Group::input]) {
+      if (!expected_->find({Group::input, i++}).defined() && input.address != 0)
+        bytes += static_cast<std::int64_t>(input.end() - input.address);
+    }
     return bytes < (1 << 18);
   }
 

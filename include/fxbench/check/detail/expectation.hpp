@@ -15,10 +15,10 @@
 #include <fxbench/check/detail/distribution.hpp>
 #include <fxbench/check/detail/judgement.hpp>
 #include <fxbench/check/detail/leeway.hpp>
-#include <fxbench/check/detail/outcome.hpp>
 #include <fxbench/check/detail/parts.hpp>
 #include <fxbench/check/detail/properties.hpp>
 #include <fxbench/core/accuracy.hpp>
+#include <fxbench/subject/detail/outcome.hpp>
 
 namespace fxbench::detail {
 
@@ -44,7 +44,7 @@ class BasicExpectation {
   [[nodiscard]] const Outcome& expected() const { return *expected_; }
 
   Judgement judge(const Outcome& actual, const JudgedSide& about) {
-    Judgement result{.checked = {Checked::fully, about.backward ? Checked::fully : Checked::no}};
+    Judgement result{.checked = {true, about.backward}};
     std::map<Place, Distance> random;
     result.mismatch = judge_pass(actual, about, Phase::forward, random, result);
     if (!result.mismatch && about.backward)

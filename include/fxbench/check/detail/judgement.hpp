@@ -14,17 +14,17 @@
 namespace fxbench::detail {
 
 /// How a reason or a note says which call it is about.
-inline std::string occasion(Trial trial) {
-  switch (trial) {
-    case Trial::first:
+inline std::string occasion_words(Occasion occasion) {
+  switch (occasion) {
+    case Occasion::first:
       return ", in its first call";
-    case Trial::later:
+    case Occasion::later:
       return ", in a later call";
-    case Trial::other_values:
+    case Occasion::other_values:
       return ", in a later call with other values";
-    case Trial::other_addresses:
+    case Occasion::other_addresses:
       return ", in a later call with other tensors";
-    case Trial::other_sizes:
+    case Occasion::other_sizes:
       return ", at other sizes that capture saw";
     default:
       return "";
@@ -46,15 +46,26 @@ struct Judgement {
   /// Whether forward is wrong, which leaves nothing more to find out.
   [[nodiscard]] bool is_settled() const { return mismatch && mismatch->group != Group::gradient; }
 
+  /// Adds that of another of a target's calls. The first fault of each pass stands.
+  void add(const Judgement& other) {
+    checked.add(other.checked);
+    for (const std::string& note : other.notes) add_once(notes, note);
+    other_stream = other_stream || other.other_stream;
+    widened = widened || other.widened;
+    if (other.mismatch && (!mismatch || (other.is_settled() && !is_settled())))
+      mismatch = other.mismatch;
+  }
+
   /// Adds the judgement of another call of the same code. Its notes stay only if they are news.
-  void absorb(const Judgement& other, Trial trial, const std::string& variant = "") {
+  void absorb(const Judgement& other, Occasion occasion, const std::string& variant = "") {
     const bool wrong = other.mismatch && (!mismatch || (other.is_settled() && !is_settled()));
     bool news = other.widened && !widened;
     for (const Phase phase : {Phase::forward, Phase::backward}) {
       const bool forward = phase == Phase::forward;
       const bool lower =
           other.checked.of(phase) == Checked::partly && checked.of(phase) == Checked::fully;
-      if (lower) checked.doubt(phase, other.checked.doubt_of(phase) + occasion(trial) + variant);
+      if (lower)
+        checked.doubt(phase, other.checked.doubt_of(phase) + occasion_words(occasion) + variant);
       news = news || lower;
       std::optional<Accuracy>& own = forward ? checked.forward_accuracy : checked.backward_accuracy;
       const bool fails = wrong && other.is_settled() == forward;
@@ -64,20 +75,20 @@ struct Judgement {
     widened = widened || other.widened;
     if (checked.deviations.empty() && variant.empty()) {
       for (const std::string& deviation : other.checked.deviations) {
-        checked.deviations.push_back(deviation + occasion(trial));
+        checked.deviations.push_back(deviation + occasion_words(occasion));
         notes.push_back(checked.deviations.back());
       }
     }
     if (news) {
       for (const std::string& note : other.notes) {
         if (std::find(notes.begin(), notes.end(), note) == notes.end())
-          add_once(notes, note + occasion(trial) + variant);
+          add_once(notes, note + occasion_words(occasion) + variant);
       }
     }
     if (!wrong) return;
     mismatch = other.mismatch;
-    if (trial != Trial::warm) mismatch->trial = trial;
-    if (mismatch->flaw != Flaw::overwritten) mismatch->reason += occasion(trial) + variant;
+    if (occasion != Occasion::warm) mismatch->occasion = occasion;
+    if (mismatch->flaw != Flaw::overwritten) mismatch->reason += occasion_words(occasion) + variant;
   }
 };
 

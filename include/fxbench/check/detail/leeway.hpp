@@ -12,10 +12,10 @@
 
 #include <fxbench/check/detail/difference.hpp>
 #include <fxbench/check/detail/limits.hpp>
-#include <fxbench/check/detail/outcome.hpp>
 #include <fxbench/check/detail/probe.hpp>
 #include <fxbench/core/lazy.hpp>
 #include <fxbench/subject/detail/attempt.hpp>
+#include <fxbench/subject/detail/outcome.hpp>
 
 namespace fxbench::detail {
 

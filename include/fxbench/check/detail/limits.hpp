@@ -7,9 +7,9 @@
 #include <string>
 
 #include <fxbench/check/detail/judgement.hpp>
-#include <fxbench/check/detail/rounding.hpp>
 #include <fxbench/core/accuracy.hpp>
 #include <fxbench/core/detail/mismatch.hpp>
+#include <fxbench/subject/detail/rounding.hpp>
 
 namespace fxbench::detail {
 

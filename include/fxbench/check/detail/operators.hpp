@@ -9,9 +9,9 @@
 #include <string_view>
 #include <vector>
 
-#include <fxbench/check/detail/rounding.hpp>
 #include <fxbench/core/lazy.hpp>
 #include <fxbench/core/text.hpp>
+#include <fxbench/subject/detail/rounding.hpp>
 
 namespace fxbench::detail {
 

@@ -8,9 +8,9 @@
 #include <numeric>
 #include <vector>
 
-#include <fxbench/check/detail/pieces.hpp>
 #include <fxbench/core/detail/mismatch.hpp>
 #include <fxbench/core/lazy.hpp>
+#include <fxbench/subject/detail/pieces.hpp>
 
 namespace fxbench::detail {
 

@@ -18,8 +18,8 @@
 #include <vector>
 
 #include <fxbench/check/detail/operators.hpp>
-#include <fxbench/check/detail/pieces.hpp>
-#include <fxbench/check/detail/rounding.hpp>
+#include <fxbench/subject/detail/pieces.hpp>
+#include <fxbench/subject/detail/rounding.hpp>
 
 namespace fxbench::detail {
 

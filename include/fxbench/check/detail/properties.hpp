@@ -7,8 +7,8 @@
 #include <string>
 
 #include <fxbench/check/detail/judgement.hpp>
-#include <fxbench/check/detail/outcome.hpp>
 #include <fxbench/core/lazy.hpp>
+#include <fxbench/subject/detail/outcome.hpp>
 
 namespace fxbench::detail {
 

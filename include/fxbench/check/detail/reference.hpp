@@ -1,131 +1,210 @@
-// Checks a compiled graph or function against eager, before it is timed.
+// The first part of the check: a side's first calls against eager's, before it is timed.
 #pragma once
 
+#include <algorithm>
+#include <boost/core/noncopyable.hpp>
+#include <cstddef>
 #include <cstdint>
+#include <deque>
+#include <exception>
 #include <memory>
 #include <optional>
+#include <string>
 #include <utility>
+#include <vector>
 
-#include <fxbench/check/detail/calls.hpp>
-#include <fxbench/check/detail/derivative.hpp>
-#include <fxbench/check/detail/expectation.hpp>
+#include <fxbench/check/detail/expected_call.hpp>
 #include <fxbench/core/accuracy.hpp>
-#include <fxbench/graph/detail/private_values.hpp>
-#include <fxbench/graph/detail/rewrite.hpp>
-#include <fxbench/subject/detail/eager.hpp>
 
 namespace fxbench::detail {
 
-/// Eager's results on one program's inputs. docs/check.md explains the method.
+/// Eager's results on one subject, of any kind. docs/check.md explains the method.
 template <class = void>
-class Reference {
+class Reference : boost::noncopyable {
  public:
-  /// Throws if the forward pass fails in eager mode. Without `backward`, that pass is never run.
-  explicit Reference(Program program, CheckTolerance tolerance = {}, bool backward = true)
-      : eager_(std::move(program), compile_eager), tolerance_(tolerance) {
-    Outcome expected;
-    if (backward && eager_.has_backward()) {
-      backward_problem_ = attempt([&] {
-        eager_.compile_backward();
-        expected = run_once(eager_, true);
-        has_gradients_ = true;
-      });
+  /// Throws what `run_eager` does. The subject must outlive it.
+  Reference(LiveSubject& subject, CheckTolerance tolerance)
+      : subject_(&subject), tolerance_(tolerance) {
+    for (EagerCall& call : subject.run_eager()) {
+      eager_.push_back({call.raised,
+                        call.backward_raised,
+                        {},
+                        call.differentiable,
+                        call.ran_backward,
+                        call.doubts});
+      expected_.emplace_back(std::move(call), tolerance);
     }
-    if (!has_gradients_) expected = run_once(eager_, false);
-    name_tensors(expected, eager_.program());
-    const auto again = [eager = eager_, both = has_gradients_](std::uint64_t seed) {
-      return run_once(eager, both, seed);
-    };
-    const auto exact = [own = eager_.program(), both = has_gradients_](double jitter) {
-      return run_in_float64(own, jitter, both);
-    };
-    expectation_.emplace(std::move(expected), again, exact, tolerance);
   }
 
-  [[nodiscard]] const Compiled& eager() const { return eager_; }
-  [[nodiscard]] const Outcome& expected() const { return expectation_->expected(); }
-  [[nodiscard]] bool has_backward() const { return eager_.has_backward(); }
-  [[nodiscard]] bool has_gradients() const { return has_gradients_; }
-
-  /// Records the first run of each pass on `program` in `first`, for `judge`.
-  [[nodiscard]] FirstRunHook recorder(Outcome& first, const Program& program) const {
-    return [&first, program, before = expected().before](Phase phase, const Tensors& tensors) {
-      if (phase == Phase::backward) {
-        observe_gradients(first, tensors);
-      } else {
-        first = observe(tensors, program.inputs(), {}, before);
-      }
-    };
+  [[nodiscard]] bool has_backward() const {
+    return std::any_of(eager_.begin(), eager_.end(),
+                       [](const FirstCall& call) { return call.differentiable; });
   }
 
-  /// Judges one call of `candidate`, whose inputs hold the same values as this reference's.
-  Judgement judge_call(const Compiled& candidate, bool backward, const PassHook& entering,
-                       bool aliasing = true) {
-    const Again again = [&](std::uint64_t seed) {
-      return run_once(candidate, backward && has_gradients_, seed, entering);
-    };
-    return expectation_->judge(again(0), {backward && has_gradients_,
-                                          candidate.executable().same_random, again, aliasing});
+  [[nodiscard]] bool has_values() const { return !expected_.empty(); }
+
+  /// Frees eager's values. From then on, only exceptions are compared.
+  void drop_values() {
+    expected_.clear();
+    twin_.reset();
+    twin_subject_.reset();
   }
 
-  /// Judges a call that cannot be made again. What depends on random numbers is left out.
-  Judgement judge_outcome(const Outcome& outcome, bool backward) {
-    Judgement result = expectation_->judge(outcome, {.backward = backward && has_gradients_});
-    return result.other_stream ? Judgement{.mismatch = result.mismatch} : result;
-  }
-
-  /// `backward` says whether the candidate's backward pass runs. `compile` made the candidate, and
-  /// `recorder` filled in `first`.
-  Judgement judge(const Compiled& candidate, const Outcome& first, bool backward,
-                  const CompileFunction& compile, const PassHook& entering) {
-    Judgement result = judge_call(candidate, backward, entering);
-    if (backward && backward_problem_) {
-      result.notes.push_back("gradients were not checked, since eager's backward fails: " +
-                             backward_problem_->reason);
-    }
-    const Graph* graph = eager_.program().graph();
-    for (const Phase phase : {Phase::forward, Phase::backward}) {
-      if (graph != nullptr && !graph->ambient.missing_values.empty())
-        result.checked.doubt(phase, drawn_values_note(graph->ambient));
-      if (candidate.lost_settings())
-        result.checked.doubt(phase, "it was compiled without one of the program's settings");
-    }
-    backward = backward && has_gradients_;
-    if (!result.is_settled()) result.absorb(judge_outcome(first, backward), Trial::first);
-    if (result.other_stream && backward && !result.mismatch)
-      result.mismatch = compare_derivatives(candidate, eager_);
-    if (result.other_stream && !result.is_settled())
-      judge_without_dropout(result, backward, compile, entering);
-    return result;
+  /// Starts `side`, which is the spec's, and puts all that it finds in `build`. Values are only
+  /// judged with `values`. Gives what the second part of the check goes on from.
+  Judgement judge(const AnySpec& spec, Side& side, BuildStatus& build, const Passes& passes,
+                  bool values) {
+    Judgement found = judge_start(spec, side, build, passes, values && has_values());
+    if (found.other_stream && !found.is_settled() && !build.forward_problem)
+      judge_without_dropout(found, spec, {found.checked.backward, passes.entering});
+    record(build, found);
+    if (!build.mismatch || !subject_->has_state() || cuda::context_is_broken()) return found;
+    // No side is to blame if another instance in eager mode differs too.
+    BuildStatus own;
+    attempt([&] {
+      const AnySpec eager{
+          .name = "eager", .is_eager = true, .callable_source = Source{.call = "function"}};
+      const std::unique_ptr<Side> other = subject_->open(eager);
+      record(own, judge_start(eager, *other, own, passes, values && has_values()));
+    });
+    if (!own.mismatch) return found;
+    build = {.has_backward = build.has_backward,
+             .compile_time = build.compile_time,
+             .notes = {"not checked, since state outlives the target's instances. For a new one in "
+                       "eager mode, " +
+                       own.mismatch->reason}};
+    return {};
   }
 
  private:
+  [[nodiscard]] std::string on_call(std::size_t i) const {
+    return eager_.size() > 1 ? "in call " + std::to_string(i + 1) + ", " : "";
+  }
+
+  /// `aliasing` is as in JudgedSide.
+  Judgement judge_start(const AnySpec& spec, Side& side, BuildStatus& build, const Passes& passes,
+                        bool values, bool aliasing = true) {
+    const std::vector<FirstCall> calls = side.start(build, passes, values);
+    build.has_backward = has_backward();
+    Judgement all{.checked = {values, values && passes.backward && has_gradients()}};
+    const bool changes_nothing = spec.callable_source == Source{.call = "function"};
+    const std::size_t count = std::min(calls.size(), eager_.size());
+    for (std::size_t i = 0; i < count && !build.forward_problem && !all.is_settled(); ++i) {
+      Judgement found = compare_exceptions(build, i, calls[i], changes_nothing);
+      // After a device-side assert in backward, forward is checked in the next process.
+      if (values && !calls[i].raised && !eager_[i].raised && !cuda::context_is_broken()) {
+        judge_passes(build, passes, [&](const Passes& now) {
+          found = judge_values(side, i, calls[i], now, aliasing, found.notes);
+        });
+        all.checked.forward = all.checked.forward && found.checked.forward;
+      }
+      if (found.mismatch) {
+        found.mismatch->reason.insert(0, on_call(i));
+        found.mismatch->call = static_cast<std::int64_t>(i);
+      }
+      all.add(found);
+    }
+    if (build.forward_problem || cuda::context_is_broken()) all.checked = {};
+    all.checked.backward = all.checked.backward && all.checked.forward && !build.backward_problem;
+    for (std::size_t i = 0; i < eager_.size() && !build.forward_problem && !all.is_settled(); ++i) {
+      if (!eager_[i].raised) continue;
+      build.forward_problem = {
+          Status::skipped, on_call(i) + "it raises, as eager does: " + eager_[i].raised->reason};
+      build.raises_as_eager = true;
+    }
+    return all;
+  }
+
+  [[nodiscard]] bool has_gradients() const {
+    return std::any_of(eager_.begin(), eager_.end(),
+                       [](const FirstCall& call) { return call.ran_backward; });
+  }
+
+  /// With `is_eager`, the side runs the very code that eager does.
+  Judgement compare_exceptions(BuildStatus& build, std::size_t i, const FirstCall& call,
+                               bool is_eager) const {
+    const FirstCall& eager = eager_[i];
+    const auto alone = [&](Problem problem) {
+      problem.reason.insert(0, on_call(i));
+      return problem;
+    };
+    if (eager.raised && !call.raised)
+      return {Mismatch{"it returns a result, and eager raises " + eager.raised->reason}};
+    if (call.raised && (!eager.raised || is_eager || call.raised->status == Status::skipped)) {
+      build.forward_problem = alone(*call.raised);
+    } else if (call.backward_raised && !build.backward_problem) {
+      build.backward_problem = alone(*call.backward_raised);
+    } else if (eager.backward_raised && (call.ran_backward || !eager.differentiable)) {
+      return {.notes = {(call.ran_backward ? "gradients were not checked, since eager's backward "
+                                           : "backward is left out, since eager's ") +
+                        ("fails: " + eager.backward_raised->reason)}};
+    }
+    return {};
+  }
+
+  /// Throws what the side throws. If comparing fails, nothing is established.
+  Judgement judge_values(Side& side, std::size_t i, const FirstCall& call, const Passes& passes,
+                         bool aliasing, const std::vector<std::string>& notes) {
+    ExpectedCall<>& expected = expected_[i];
+    const bool both = passes.backward && call.ran_backward && expected.has_gradients();
+    bool in_side = false;
+    const Again again = [&](std::uint64_t seed) {
+      in_side = true;
+      Outcome outcome = side.again(i, seed, {both, passes.entering});
+      in_side = false;
+      return outcome;
+    };
+    Judgement found;
+    try {
+      subject_->guarded([&] {
+        // Without state, a later call says more than the first, which may have compiled.
+        const bool repeats = !subject_->has_state();
+        found = expected.judge(repeats ? again(0) : call.outcome,
+                               {both, side.same_random(), again, aliasing});
+        if (repeats && !found.is_settled())
+          found.absorb(expected.judge_once(call.outcome, both), Occasion::first);
+      });
+    } catch (const std::exception& error) {
+      if (in_side || cuda::context_is_broken()) throw;
+      return {.notes = {"its results could not be compared: " + problem_of(error).reason}};
+    }
+    if (!found.mismatch && passes.backward && eager_[i].differentiable && !call.differentiable)
+      found.mismatch = {"its outputs have no gradient, and eager's have", Group::gradient};
+    for (const FirstCall* each : {&std::as_const(eager_[i]), &call}) {
+      for (const auto& [phase, why] : each->doubts) {
+        if (found.checked.compared(phase)) found.lower(phase, Checked::partly, why);
+      }
+    }
+    for (const std::string& note : notes) add_once(found.notes, note);
+    return found;
+  }
+
   /// This can show a fault value by value. It cannot clear the version that is timed.
-  void judge_without_dropout(Judgement& result, bool backward, const CompileFunction& compile,
-                             const PassHook& entering) {
-    const Graph* graph = eager_.program().graph();
-    const Graph plain = graph != nullptr ? without_dropout(*graph) : Graph{};
-    if (graph == nullptr || plain == *graph) return;
+  void judge_without_dropout(Judgement& result, const AnySpec& spec, const Passes& passes) {
     const auto problem = attempt([&] {
-      if (entering) entering(Phase::forward);
-      if (!twin_) twin_ = std::make_unique<Reference>(Program(plain), tolerance_);
-      const Compiled candidate(Program(plain), compile);
+      passes.entering(Phase::forward);
+      if (!twin_subject_) twin_subject_ = subject_->without_dropout();
+      if (!twin_subject_) return;
+      if (!twin_) twin_ = std::make_unique<Reference>(*twin_subject_, tolerance_);
+      const std::unique_ptr<Side> side = twin_subject_->open(spec);
+      BuildStatus build;
       // With nothing to drop, dropout may return its argument or a copy.
-      Judgement second = twin_->judge_call(candidate, backward, entering, /*aliasing=*/false);
+      Judgement second = twin_->judge_start(spec, *side, build, passes, true, /*aliasing=*/false);
+      if (const auto& raised = build.problem(Phase::backward)) throw Error(raised->reason);
       if (second.mismatch) second.mismatch->without_dropout = true;
-      if (!second.mismatch && !second.other_stream)
+      if (!second.mismatch && !second.other_stream && second.checked.forward)
         result.notes.emplace_back(
             "with dropout switched off, which is not timed, it matches eager");
-      result.absorb(second, Trial::warm, ", with dropout switched off");
+      result.absorb(second, Occasion::warm, ", with dropout switched off");
     });
     if (problem) result.notes.push_back("no check with dropout switched off: " + problem->reason);
   }
 
-  Compiled eager_;
+  LiveSubject* subject_;
   CheckTolerance tolerance_;
-  std::optional<Expectation> expectation_;
-  std::optional<Problem> backward_problem_;
-  bool has_gradients_ = false;
+  std::vector<FirstCall> eager_;  ///< Their outcomes are in `expected_`.
+  std::deque<ExpectedCall<>> expected_;
+  std::unique_ptr<LiveSubject> twin_subject_;
   std::unique_ptr<Reference> twin_;
 };
 

@@ -91,13 +91,13 @@ inline ScriptOutcome capture_in_worker(const CaptureArguments& arguments,
   const CaptureOptions& options = arguments.capture;
   if (!options.module.empty() || options.calls != 0 || options.duration > Seconds{})
     throw InputError("--module, --calls and --for are for a script, which comes after --");
-  const Target target{arguments.target, options.device, options.grad};
+  const Target target{arguments.target, options.device, options.grad, options.wrap};
   target_source(target);  // A missing file is refused before any work.
   print_progress("capturing " + target.name);
   const Pool pool =
       make_pool(context.catalog, {context.default_specs.at(0)}, {context.default_timers.at(0)},
                 {.timeout = options.timeout, .stop = options.stop});
-  Captured found = capture_apart(pool, target, options.save_inputs, false, true).value();
+  Captured found = capture_apart(pool, target, {options.save_inputs}, true).value();
   ScriptOutcome outcome{{}, found.summary.events, found.summary.reason};
   for (Graph& graph : found.graphs) outcome.graphs.push_back({"", std::move(graph)});
   return outcome;
@@ -129,7 +129,7 @@ inline void run_capture_command(CaptureArguments arguments, const CommandContext
   if (outcome.graphs.empty()) print("Dynamo made no graph, so nothing was saved.\n");
 }
 
-inline void add_target_options(CLI::App& command, std::string& device, Grad& grad) {
+inline void add_target_options(CLI::App& command, std::string& device, Grad& grad, bool& wrap) {
   command.add_option("--device", device,
                      "Move the model and its inputs there, such as cpu or cuda:0");
   CLI::Option* on = command.add_flag_callback(
@@ -139,10 +139,12 @@ inline void add_target_options(CLI::App& command, std::string& device, Grad& gra
       .add_flag_callback(
           "--no-grad", [&grad] { grad = Grad::off; }, "Call the model under torch.no_grad()")
       ->excludes(on);
+  command.add_flag("--wrap", wrap,
+                   "Compile the whole callable, even if the program compiles parts of it itself");
 }
 
 inline void add_capture_options(CLI::App& command, CaptureOptions& options, bool& save_inputs) {
-  add_target_options(command, options.device, options.grad);
+  add_target_options(command, options.device, options.grad, options.wrap);
   command.add_flag("--save-inputs", save_inputs, "Store the real input values, weights included");
 }
 

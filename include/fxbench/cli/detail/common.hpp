@@ -15,7 +15,7 @@
 #include <fxbench/core/text.hpp>
 #include <fxbench/core/units.hpp>
 #include <fxbench/core/verdict.hpp>
-#include <fxbench/worker/detail/catalog.hpp>
+#include <fxbench/trial/detail/catalog.hpp>
 
 namespace fxbench::detail {
 

@@ -9,7 +9,6 @@
 #include <fxbench/cli/detail/minimize.hpp>
 #include <fxbench/explain/detail/explain_target.hpp>
 #include <fxbench/report/render/text.hpp>
-#include <fxbench/run/detail/cut.hpp>
 
 namespace fxbench::detail {
 
@@ -17,23 +16,19 @@ inline void run_explain_command(MinimizeArguments arguments, const Target& targe
                                 const Catalog& catalog) {
   MinimizeOptions& options = arguments.options;
   if (options.output.empty()) throw InputError("the output folder needs a name");
-  if (!suite_files(target.name).problems.empty())
-    throw InputError("explain takes one problem of " + target.name +
-                     "; report --explain takes all");
-  if (is_saved_target(target.name) && (!target.device.empty() || target.grad != Grad::automatic))
+  if (is_saved_target(target.name) &&
+      (!target.device.empty() || target.grad != Grad::automatic || target.wrap))
     throw InputError(
-        "--device, --grad and --no-grad apply when a model is captured, not to saved graphs");
+        "--device, --grad, --no-grad and --wrap apply when a model is captured, not to saved "
+        "graphs");
   const std::filesystem::path file = options.output / "explanation.json";
   refuse_existing(file, options.overwrite);
   if (!arguments.quiet) options.progress = print_progress;
   options.stop = stop_on_interrupt();
-  ReportOptions shared = worker_options_for(options);
-  shared.progress = options.progress;
-  Pool pool = make_pool(catalog, {arguments.baseline, arguments.spec}, {arguments.timer}, shared);
-  Gathered all = gather({target}, pool, shared);
-  choose_sizes(all, Sizes::typical);
+  Pool pool = make_pool(catalog, {arguments.baseline, arguments.spec}, {arguments.timer},
+                        worker_options_for(options));
   const Explanation found = explain_target(
-      pool, all, {arguments.when, pool.specs[1], pool.specs[0], pool.timers[0], options});
+      pool, target, {arguments.when, pool.specs[1], pool.specs[0], pool.timers[0], options});
   write_file(file, dump_document(encode(found)));
   print(to_text(found) + "Saved " + printable(file.string()) + '\n');
   if (options.stop->load()) throw Interrupted{};
@@ -51,7 +46,7 @@ inline void add_explain_command(CLI::App& app, CommandContext& context) {
                   "The folder for the explanation, the smallest graph and its scripts")
       ->required();
   add_search_options(command, *arguments, context);
-  add_target_options(command, target->device, target->grad);
+  add_target_options(command, target->device, target->grad, target->wrap);
   add_jobs(command, arguments->options.jobs);
   command.callback(
       [arguments, target, &context] { run_explain_command(*arguments, *target, context.catalog); });

@@ -54,13 +54,15 @@ inline int run_report_command(ReportArguments arguments, const Catalog& catalog)
                                                 is_saved_target));
   if (options.output.empty()) throw InputError("the output folder needs a name");
   const bool capture_options = arguments.save_inputs || !arguments.capture.device.empty() ||
-                               arguments.capture.grad != Grad::automatic;
+                               arguments.capture.grad != Grad::automatic || arguments.capture.wrap;
   if (capture_options &&
       std::any_of(arguments.targets.begin(), arguments.targets.end(), is_saved_target)) {
     throw InputError(
-        "--device, --save-inputs, --grad and --no-grad apply when a model is captured, not to "
-        "saved graphs");
+        "--device, --save-inputs, --grad, --no-grad and --wrap apply when a model is captured, "
+        "not to saved graphs");
   }
+  if (arguments.save_inputs && !options.graphs)
+    throw InputError("--save-inputs is for graphs, and --no-graphs leaves those out");
   const OutputFolder folder(options);
   if (!arguments.quiet) options.progress = print_progress;
   if (arguments.save_inputs) arguments.capture.save_inputs = options.output / "inputs";
@@ -69,10 +71,15 @@ inline int run_report_command(ReportArguments arguments, const Catalog& catalog)
   Pool pool = make_pool(catalog, arguments.specs, arguments.timers, options);
   std::vector<Target> targets;
   for (const std::string& name : arguments.targets)
-    targets.push_back({name, arguments.capture.device, arguments.capture.grad});
+    targets.push_back(
+        {name, arguments.capture.device, arguments.capture.grad, arguments.capture.wrap});
   Gathered gathered = gather(targets, pool, options, arguments.capture.save_inputs);
   for (const std::string& note : gathered.notes) {
     if (options.progress) options.progress(note);
+  }
+  for (const Compiling& one : gathered.compiling) {
+    if (options.progress && one.captured)
+      options.progress(one.target + " has " + counted(*one.captured, "graph"));
   }
   const Report report = run_report(pool, std::move(gathered), options, follow_up<>);
   print(to_text(report) + "Saved " + printable((options.output / "report.json").string()) +
@@ -126,6 +133,9 @@ inline void add_report_command(CLI::App& app, CommandContext& context) {
   command.add_flag_callback(
       "--no-whole", [&options] { options.whole = false; },
       "Measure only the graphs, and not the real callable");
+  command.add_flag_callback(
+      "--no-graphs", [&options] { options.graphs = false; },
+      "Measure only the real callable, and capture no graphs");
   add_choice(command, "--scripts", options.scripts,
              "Which results get a script; failures always do");
   command.add_flag("--run-once", options.run_once_scripts,

@@ -3,19 +3,22 @@
 
 #include <filesystem>
 #include <fstream>
+#include <functional>
+#include <string>
 #include <system_error>
+#include <utility>
 
 #include <fxbench/core/measurement.hpp>
 #include <fxbench/core/units.hpp>
 
 namespace fxbench::detail {
 
-/// How long this process's threads have been ready to run with no core free. Zero if Linux does not
+/// How long a process's threads have been ready to run with no core free. Zero if Linux does not
 /// say.
-inline Seconds time_without_a_core() {
+inline Seconds time_without_a_core(const std::string& process = "self") {
   double total = 0;
   std::error_code error;
-  for (std::filesystem::directory_iterator task("/proc/self/task", error), end;
+  for (std::filesystem::directory_iterator task("/proc/" + process + "/task", error), end;
        !error && task != end; task.increment(error)) {
     double running = 0;
     double waiting = 0;
@@ -27,9 +30,13 @@ inline Seconds time_without_a_core() {
 /// One stalled OpenMP thread turns a 50 µs operator into a steady 8 ms, which looks like a result.
 class ContentionWatch {
  public:
+  /// `waited` adds up `time_without_a_core` over the processes that are timed.
+  explicit ContentionWatch(std::function<Seconds()> waited = [] { return time_without_a_core(); })
+      : waited_(std::move(waited)) {}
+
   [[nodiscard]] bool was_starved() const {
     const Seconds elapsed = now() - start_;
-    return elapsed > Seconds{0.01} && time_without_a_core() - waited_ > 0.2 * elapsed;
+    return elapsed > Seconds{0.01} && waited_() - before_ > 0.2 * elapsed;
   }
 
   static void warn(Measurement& measurement) {
@@ -39,7 +46,8 @@ class ContentionWatch {
   }
 
  private:
-  Seconds waited_ = time_without_a_core();
+  std::function<Seconds()> waited_;
+  Seconds before_ = waited_();
   Seconds start_ = now();
 };
 

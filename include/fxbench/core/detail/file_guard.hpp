@@ -13,7 +13,6 @@
 #include <cerrno>
 #include <cstddef>
 #include <cstdint>
-#include <exception>
 #include <filesystem>
 #include <functional>
 #include <mutex>
@@ -63,7 +62,7 @@ class FileGuard {
     const std::scoped_lock lock(one_at_a_time);
     struct End {
       FileGuard* guard;
-      ~End() { guard->watching_ = guard->diverting_ = guard->diverted_ = guard->raised_ = false; }
+      ~End() { guard->watching_ = guard->diverting_ = guard->diverted_ = false; }
     } const end{this};
     watching_ = intercept();
     work();
@@ -100,19 +99,13 @@ class FileGuard {
     return join(written_, ", ");
   }
 
-  /// Whether the program has raised since a file got a stand-in. It may have missed what it wrote.
-  [[nodiscard]] bool may_have_broken_program() const { return raised_; }
-
   /// While it lives, this thread runs the program, or else a timer, whose files are its own.
   class Running : boost::noncopyable {
    public:
     enum class Code : std::uint8_t { program, timer };
     explicit Running(Code code)
         : before_(guard_->timer_thread_.exchange(code == Code::timer ? ::gettid() : 0)) {}
-    ~Running() {
-      const bool in_program = guard_->timer_thread_.exchange(before_) == 0;
-      if (in_program && guard_->diverted_ && std::uncaught_exceptions() > 0) guard_->raised_ = true;
-    }
+    ~Running() { guard_->timer_thread_ = before_; }
 
    private:
     FileGuard* guard_ = &of_this_process();
@@ -252,7 +245,6 @@ class FileGuard {
   std::atomic<bool> watching_ = false;
   std::atomic<bool> diverting_ = false;
   std::atomic<bool> diverted_ = false;
-  std::atomic<bool> raised_ = false;
   std::atomic<pid_t> timer_thread_ = 0;
   mutable std::mutex mutex_;
   std::vector<std::string> written_;

@@ -62,7 +62,7 @@ constexpr auto enum_names(Flaw /*unused*/) {
 }
 
 /// The calls that are checked, in their order.
-enum class Trial : std::uint8_t {
+enum class Occasion : std::uint8_t {
   warm,             ///< After each pass has run once.
   first,            ///< The very first.
   later,            ///< After timing, where eager takes no other values.
@@ -71,7 +71,7 @@ enum class Trial : std::uint8_t {
   other_sizes
 };
 
-constexpr auto enum_names(Trial /*unused*/) {
+constexpr auto enum_names(Occasion /*unused*/) {
   return std::to_array<std::string_view>(
       {"warm", "first", "later", "other_values", "other_addresses", "other_sizes"});
 }
@@ -85,7 +85,7 @@ struct Mismatch {
   bool without_dropout = false;  ///< It was found with every dropout probability set to zero.
   std::int64_t call = 0;         ///< Which of a target's calls, from 0.
   Flaw flaw = Flaw::values;
-  Trial trial = Trial::warm;
+  Occasion occasion = Occasion::warm;
   std::string tensor{};  ///< Its name for the user.
   Part part{};
   bool unwritten = false;      ///< Eager leaves some elements uninitialised, and they do not count.

@@ -3,6 +3,7 @@
 
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include <fxbench/core/measurement.hpp>
 
@@ -12,6 +13,7 @@ struct Problem {
   Status status = Status::failed;  ///< Never `ok`.
   std::string reason{};
   bool timed_out = false;
+  bool killed = false;  ///< Something else ended its process, so another try may go well.
 
   /// What stands in the place of a time.
   [[nodiscard]] Measurement as_measurement(std::string_view timer) const {
@@ -19,6 +21,23 @@ struct Problem {
   }
 
   bool operator==(const Problem&) const = default;
+};
+
+/// A process of ours crashed or hung. The message says how.
+struct WorkerLost : Error {
+  explicit WorkerLost(const std::string& how, bool late = false, bool by_signal = false)
+      : Error(how), timed_out(late), killed(by_signal) {}
+
+  [[nodiscard]] Problem problem() const { return {Status::failed, what(), timed_out, killed}; }
+
+  bool timed_out;
+  bool killed;
+};
+
+/// The program sets variables that PyTorch has read already, so its worker must start again with
+/// them. It is not an `Error`, so that nothing takes it for a result.
+struct NeedsVariables {
+  std::vector<std::string> settings;  ///< Each is NAME=value.
 };
 
 }  // namespace fxbench::detail

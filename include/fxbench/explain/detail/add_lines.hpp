@@ -17,6 +17,7 @@
 #include <fxbench/report/detail/section.hpp>
 #include <fxbench/run/options.hpp>
 #include <fxbench/trace/detail/devices.hpp>
+#include <fxbench/trial/detail/trial.hpp>
 
 namespace fxbench::detail {
 
@@ -26,7 +27,7 @@ class Labelling {
   /// All three must outlive it.
   FXBENCH_LAZY Labelling(const Graph& graph, const AnySpec& spec, const Section& section)
       : graph_(&graph), spec_(&spec) {
-    for (const ResultRow* row : section.results) {
+    for (const Row* row : section.results) {
       if (row->spec == spec.name && row->measurement.ok())
         results_[row->phase].push_back(&row->measurement);
     }
@@ -38,12 +39,11 @@ class Labelling {
 
   FXBENCH_LAZY void compile(Worker& worker) {
     noting_trouble([&] {
-      worker.load(*graph_, {.check = false});
       std::optional<Variant> variant;
       if (spec_->labelled_source) variant = {.source = spec_->labelled_source};
-      const BuildStatus build =
-          worker.prepare(graph_->name, spec_->name, results_.contains(Phase::backward), variant)
-              .build;
+      Trial trial(in_worker(worker, *graph_), {{*spec_, false, variant}},
+                  {.check = false, .backward = results_.contains(Phase::backward)});
+      const BuildStatus& build = trial.prepare(spec_->name).build;
       if (const auto& problem = build.problem(Phase::backward)) throw Error(problem->reason);
     });
   }

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -35,10 +36,8 @@ struct Specimen {
     return 3 * (graph != nullptr ? working_bytes(*graph) : run->facts.working_bytes);
   }
 
-  FXBENCH_LAZY Loaded load(Worker& worker, bool check) const {
-    if (graph != nullptr) return worker.load(*graph, {.check = check});
-    const bool fits = worker.machine().fits_copies(run->device, run->facts.held_bytes, 3);
-    return worker.load(run->target, {.check = check, .share = !fits, .together = true});
+  FXBENCH_LAZY std::unique_ptr<Venue> venue(Worker& worker) const {
+    return graph != nullptr ? in_worker(worker, *graph) : run->venue(worker, worker.machine(), 3);
   }
 };
 
@@ -86,19 +85,19 @@ class Experiments {
     const bool slower = inquiry_->when == When::slower;
     const bool timed = depth == Depth::cure || (depth == Depth::fault && slower);
     compilations_ += std::ssize(all) * (timed && slower ? 2 : 1);
-    std::vector<Prepared> prepared(all.size());
+    std::vector<std::optional<Trial>> trials(all.size());
     in_parallel(all.size(), [&](std::size_t i) {
       all[i]->record = {specimen.name(), specimen.graph == nullptr};
       guarded(*all[i], [&] {
-        prepared[i] = compile(pool_->workers[i], specimen, all[i]->variant, depth, timed);
+        compile(trials[i], pool_->workers[i], specimen, all[i]->variant, depth, timed);
       });
     });
     for (std::size_t i = 0; i < all.size(); ++i) {
       Experiment& one = *all[i];
       if (one.record.status == Status::ok)
-        guarded(one, [&] { judge(one, pool_->workers[i], specimen, prepared[i], timed, depth); });
+        guarded(one, [&] { judge(one, *trials[i], specimen, timed, depth); });
       one.record.cured = one.showing == Showing::gone;
-      attempt([&] { pool_->workers[i].release(specimen.name()); });
+      if (trials[i]) attempt([&] { trials[i]->release(); });
       if (options.progress)
         options.progress("tried " + one.title + ": " +
                          (one.record.cured ? "no fault" : one.record.reason));
@@ -106,7 +105,7 @@ class Experiments {
   }
 
  private:
-  static constexpr const char* trial = "(trial)";
+  static constexpr const char* changed = "(trial)";
 
   template <class Step>
   static void guarded(Experiment& one, const Step& step) {
@@ -117,40 +116,44 @@ class Experiments {
     }
   }
 
-  FXBENCH_LAZY Prepared compile(Worker& worker, const Specimen& specimen, const Variant& variant,
-                                Depth depth, bool timed) const {
+  FXBENCH_LAZY void compile(std::optional<Trial>& trial, Worker& worker, const Specimen& specimen,
+                            const Variant& variant, Depth depth, bool timed) const {
     const bool slower = inquiry_->when == When::slower;
     worker.evaluate({.imports = {"import torch"}, .call = "torch.compiler.reset()"});
     const bool check = !slower || (depth == Depth::cure && !specimen.unchecked);
-    const Loaded loaded = specimen.load(worker, check);
-    if (loaded.problem) throw Error("eager fails: " + loaded.problem->reason);
     const bool backward = depth == Depth::cure || !slower || specimen.graph == nullptr ||
                           specimen.symptom.phase == Phase::backward;
-    Prepared prepared = worker.prepare(specimen.name(), trial, backward, variant);
+    trial.emplace(specimen.venue(worker),
+                  std::vector<Entrant>{{{.name = changed}, true, variant},
+                                       {inquiry_->baseline, false},
+                                       {inquiry_->spec, false}},
+                  TrialOptions{.check = check, .backward = backward, .needs_reference = true});
+    if (const auto& problem = trial->eager_problem())
+      throw Error("eager fails: " + problem->reason);
+    trial->prepare(changed);
     // This ends the check, which the other sides do not need, and which can take long.
-    if (is_sound(worker, prepared) && prepared.recheck_due)
-      prepared = worker.recheck(specimen.name(), trial, prepared);
-    if (!timed || !is_sound(worker, prepared)) return prepared;
-    worker.prepare(specimen.name(), inquiry_->baseline.name, backward);
-    if (slower) worker.prepare(specimen.name(), inquiry_->spec.name, backward);
-    return prepared;
+    if (is_sound(*trial)) trial->conclude(changed);
+    if (!timed || !is_sound(*trial)) return;
+    trial->prepare(inquiry_->baseline.name);
+    if (slower) trial->prepare(inquiry_->spec.name);
   }
 
-  static bool is_sound(const Worker& worker, const Prepared& prepared) {
-    return worker.running() && !prepared.build.problem(Phase::backward);
+  static bool is_sound(const Trial& trial) {
+    return !trial.of(changed).build.problem(Phase::backward);
   }
 
-  FXBENCH_LAZY void judge(Experiment& one, Worker& worker, const Specimen& specimen,
-                          const Prepared& prepared, bool timed, Depth depth) const {
+  FXBENCH_LAZY void judge(Experiment& one, Trial& trial, const Specimen& specimen, bool timed,
+                          Depth depth) const {
+    const Prepared& prepared = trial.of(changed);
     one.showing = Showing::gone;
-    if (timed && is_sound(worker, prepared)) {
+    if (timed && is_sound(trial)) {
       const bool both = depth == Depth::cure && prepared.build.has_backward;
       const Phase phase = specimen.graph != nullptr && inquiry_->when == When::slower
                               ? specimen.symptom.phase
                               : Phase::forward;
-      time(one, worker, specimen, phase, true);
+      time(one, trial, specimen, phase, true);
       if (both)
-        time(one, worker, specimen, phase == Phase::forward ? Phase::backward : Phase::forward,
+        time(one, trial, specimen, phase == Phase::forward ? Phase::backward : Phase::forward,
              false);
     }
     const BuildStatus& build = prepared.build;
@@ -176,10 +179,10 @@ class Experiments {
 
   /// A slowdown is gone if the trial is faster than the spec by the verdict, and less of the loss
   /// is left than the minimiser would keep. The other pass must not lose what that wins.
-  FXBENCH_LAZY void time(Experiment& one, Worker& worker, const Specimen& specimen, Phase phase,
+  FXBENCH_LAZY void time(Experiment& one, Trial& trial, const Specimen& specimen, Phase phase,
                          bool at_fault) const {
     const bool slower = inquiry_->when == When::slower;
-    std::vector<std::string> sides{trial, inquiry_->baseline.name};
+    std::vector<std::string> sides{changed, inquiry_->baseline.name};
     if (slower) sides.push_back(inquiry_->spec.name);
     Interleaved timed;
     const auto verdict = [&](std::size_t side) {
@@ -188,7 +191,7 @@ class Experiments {
     for (int tries = 0;
          tries == 0 || (slower && at_fault && tries < 3 && verdict(2) == Verdict::inconclusive);
          ++tries) {
-      timed = worker.time(specimen.name(), inquiry_->timer.name, phase, sides).times;
+      timed = trial.time(inquiry_->timer, phase, sides).times;
       for (const Measurement& side : timed.measurements) {
         if (!side.ok() && !slower) return;  // Such as a baseline that cannot run it.
         if (!side.ok()) throw Error(side.reason);

@@ -10,6 +10,7 @@
 #include <fxbench/core/detail/sort.hpp>
 #include <fxbench/core/lazy.hpp>
 #include <fxbench/explain/detail/run_explain.hpp>
+#include <fxbench/run/detail/cut.hpp>
 
 namespace fxbench::detail {
 
@@ -36,7 +37,12 @@ FXBENCH_LAZY std::vector<const Graph*> graphs_to_try(Pool& pool, const Gathered&
 }
 
 /// The first graph that has the fault, or else the whole run.
-FXBENCH_LAZY Explanation explain_target(Pool& pool, const Gathered& all, const Inquiry& inquiry) {
+FXBENCH_LAZY Explanation explain_target(Pool& pool, const Target& target, const Inquiry& inquiry) {
+  if (!suite_files(target.name).problems.empty())
+    throw InputError("explain takes one problem of " + target.name +
+                     "; report --explain takes all");
+  Gathered all = gather({target}, pool, {.progress = inquiry.options.progress});
+  choose_sizes(all, Sizes::typical);
   std::vector<std::string> instead;
   const auto found_in = [&](const auto& search) -> std::optional<Explanation> {
     try {

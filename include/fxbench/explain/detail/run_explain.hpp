@@ -121,8 +121,7 @@ FXBENCH_LAZY Explanation explain_run(Pool& pool, const PlannedRun& run, const Ga
     inquiry.options.progress("trying the whole run of " + whole.name() + " under " +
                              inquiry.spec.name);
   pool.workers[0].retire();
-  const std::optional<Symptom> symptom =
-      probe(whole.name(), [&](bool check) { return whole.load(pool.workers[0], check); });
+  const std::optional<Symptom> symptom = probe(whole.venue(pool.workers[0]));
   if (!symptom) throw NoSuchFault(whole.name(), inquiry, probe.instead());
   whole.symptom = *symptom;
   Explanation found{.target = whole.name(),

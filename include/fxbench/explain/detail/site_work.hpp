@@ -10,7 +10,7 @@
 #include <fxbench/core/lazy.hpp>
 #include <fxbench/report/lines.hpp>
 #include <fxbench/trace/detail/rules.hpp>
-#include <fxbench/worker/detail/answers.hpp>
+#include <fxbench/trial/detail/answers.hpp>
 
 namespace fxbench::detail {
 

@@ -3,7 +3,7 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <functional>
+#include <memory>
 #include <optional>
 #include <string>
 #include <utility>
@@ -11,7 +11,7 @@
 
 #include <fxbench/core/lazy.hpp>
 #include <fxbench/minimize/detail/symptom.hpp>
-#include <fxbench/worker/detail/worker.hpp>
+#include <fxbench/trial/detail/trial.hpp>
 
 namespace fxbench::detail {
 
@@ -36,41 +36,36 @@ class FaultProbe {
   [[nodiscard]] const std::string& instead() const { return instead_; }
 
   FXBENCH_LAZY std::optional<Symptom> operator()(const Graph& graph) {
-    std::optional<Symptom> symptom =
-        (*this)(graph.name, [&](bool check) { return worker_->load(graph, {.check = check}); });
+    std::optional<Symptom> symptom = (*this)(in_worker(*worker_, graph));
     if (!graph.ambient.missing_values.empty()) instead_ += "; " + drawn_values_note(graph.ambient);
     return symptom;
   }
 
-  /// `load` opens the session, with or without the check.
-  FXBENCH_LAZY std::optional<Symptom> operator()(const std::string& session,
-                                                 const std::function<Loaded(bool)>& load) {
-    std::optional<Symptom> symptom;
-    try {
-      symptom = examine(session, load);
-      worker_->release(session);
-    } catch (const WorkerLost& lost) {
-      instead_ = lost.what();
-    }
+  FXBENCH_LAZY std::optional<Symptom> operator()(std::unique_ptr<Venue> venue) {
+    Trial trial = trial_in(std::move(venue), /*check=*/true);
+    std::optional<Symptom> symptom = examine(trial);
+    trial.release();
     return symptom;
   }
 
   /// The time that the spec loses on any graph at all, in its wrappers and launches.
   FXBENCH_LAZY Seconds measure_overhead(const Graph& like) {
     const Graph tiny = trivial_graph(like);
-    worker_->load(tiny, {.check = false});
-    if (compile(tiny.name, question_.spec).ok && compile(tiny.name, question_.baseline).ok) {
-      if (const auto timed = time(tiny.name, first_->phase))
-        overhead_ = std::max(timed->first.lost(), Seconds{});
-    }
-    worker_->release(tiny.name);
+    Trial trial = trial_in(in_worker(*worker_, tiny), /*check=*/false);
+    ++compilations_;
+    if (const auto timed = time(trial, first_->phase))
+      overhead_ = std::max(timed->first.lost(), Seconds{});
+    trial.release();
     return overhead_;
   }
 
  private:
-  struct Attempt : Prepared {
-    bool ok = false;
-  };
+  FXBENCH_LAZY [[nodiscard]] Trial trial_in(std::unique_ptr<Venue> venue, bool check) const {
+    return {std::move(venue),
+            {{{.name = question_.baseline}, false},
+             {{.name = question_.spec}, question_.when == When::mismatch}},
+            {.check = check, .needs_reference = true}};
+  }
 
   /// One cheap operator that `like` does not use, so that it is not the slow one.
   static Graph trivial_graph(const Graph& like) {
@@ -100,49 +95,44 @@ class FaultProbe {
     for (const std::string& note : build.notes) symptom.notes.push_back(label + note);
   }
 
-  FXBENCH_LAZY Attempt compile(const std::string& session, const std::string& spec) {
+  FXBENCH_LAZY const Prepared& compile(Trial& trial, const std::string& spec) {
     compilations_ += spec == question_.spec ? 1 : 0;
-    Attempt attempt{worker_->prepare(session, spec, true)};
-    const auto& problem = attempt.build.problem(Phase::backward);
+    const Prepared& prepared = trial.prepare(spec);
+    const auto& problem = prepared.build.problem(Phase::backward);
     instead_ = problem ? std::string(to_string(problem->status)) + " under " + spec + ": " +
                              problem->reason
                        : "it runs, and is right";
-    attempt.ok = worker_->running() && !attempt.build.forward_problem;
-    return attempt;
+    return prepared;
   }
 
-  FXBENCH_LAZY std::optional<Symptom> examine(const std::string& session,
-                                              const std::function<Loaded(bool)>& load) {
+  FXBENCH_LAZY std::optional<Symptom> examine(Trial& trial) {
     // A slice that fails in eager mode has bad inputs, and shows nothing about the compiler.
-    const Loaded loaded = load(true);
-    if (loaded.problem) {
-      instead_ = (loaded.is_skipped() ? "" : "eager fails: ") + loaded.problem->reason;
+    if (const auto& problem = trial.eager_problem()) {
+      instead_ = (problem->status == Status::skipped ? "" : "eager fails: ") + problem->reason;
       return std::nullopt;
     }
-    if (question_.when != When::mismatch) load(false);
-    Attempt attempt = compile(session, question_.spec);
-    if (attempt.ok && attempt.recheck_due && !attempt.build.mismatch)
-      attempt.build = worker_->recheck(session, question_.spec, attempt).build;
+    const Prepared& prepared = compile(trial, question_.spec);
+    const BuildStatus& build = prepared.build;
+    if (!build.mismatch) trial.conclude(question_.spec);
     std::optional<Symptom> symptom;
     if (question_.when == When::fails) {
-      symptom = same_failure(attempt.build, first_);
-      if (!attempt.build.problem(Phase::backward)) instead_ = "it runs";
+      symptom = same_failure(build, first_);
+      if (!build.problem(Phase::backward)) instead_ = "it runs";
     }
     if (question_.when == When::mismatch)
-      symptom = same_difference(attempt.build, first_, question_.lenient);
-    if (question_.when == When::slower && attempt.ok) symptom = slowdown(session, attempt.build);
+      symptom = same_difference(build, first_, question_.lenient);
+    if (question_.when == When::slower && !build.forward_problem) symptom = slowdown(trial, build);
     if (symptom) {
-      symptom->source = attempt.source;
-      add_notes(*symptom, question_.spec, attempt.build);
+      symptom->source = prepared.source;
+      add_notes(*symptom, question_.spec, build);
     }
     if (!first_) first_ = symptom;
     return symptom;
   }
 
-  FXBENCH_LAZY std::optional<std::pair<Symptom, Verdict>> time(const std::string& session,
-                                                               Phase phase) {
+  FXBENCH_LAZY std::optional<std::pair<Symptom, Verdict>> time(Trial& trial, Phase phase) {
     const Interleaved timed =
-        worker_->time(session, question_.timer, phase, {question_.baseline, question_.spec}).times;
+        trial.time({.name = question_.timer}, phase, {question_.baseline, question_.spec}).times;
     if (!timed.comparisons[1]) {
       instead_ = timed.measurements[timed.measurements[0].ok() ? 1 : 0].reason;
       return std::nullopt;
@@ -162,10 +152,10 @@ class FaultProbe {
   }
 
   /// Timing again costs no compilation, so a slowdown must show twice, and gets three tries.
-  FXBENCH_LAZY std::optional<Symptom> confirmed(const std::string& session, Phase phase) {
+  FXBENCH_LAZY std::optional<Symptom> confirmed(Trial& trial, Phase phase) {
     std::optional<Symptom> seen;
     for (int i = 0; i < 3; ++i) {
-      const auto timed = time(session, phase);
+      const auto timed = time(trial, phase);
       if (!timed) return std::nullopt;
       const auto& [symptom, verdict] = *timed;
       const bool large = symptom.share >= question_.keep && symptom.lost() > 2 * overhead_;
@@ -180,9 +170,9 @@ class FaultProbe {
     return std::nullopt;
   }
 
-  FXBENCH_LAZY std::optional<Symptom> slowdown(const std::string& session, const BuildStatus& own) {
-    const Attempt baseline = compile(session, question_.baseline);
-    if (!baseline.ok) return std::nullopt;
+  FXBENCH_LAZY std::optional<Symptom> slowdown(Trial& trial, const BuildStatus& own) {
+    const Prepared& baseline = compile(trial, question_.baseline);
+    if (baseline.build.forward_problem) return std::nullopt;
     std::optional<Symptom> worst;
     for (const Phase phase : {Phase::backward, Phase::forward}) {
       if (first_ && phase != first_->phase) continue;
@@ -190,7 +180,7 @@ class FaultProbe {
         return build.has_backward && !build.backward_problem;
       };
       if (phase == Phase::backward && !(runs(own) && runs(baseline.build))) continue;
-      const std::optional<Symptom> found = confirmed(session, phase);
+      const std::optional<Symptom> found = confirmed(trial, phase);
       if (found && (!worst || found->lost() > worst->lost())) worst = found;
     }
     if (worst) add_notes(*worst, question_.baseline, baseline.build);

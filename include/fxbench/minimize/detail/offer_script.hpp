@@ -14,7 +14,7 @@
 #include <fxbench/minimize/options.hpp>
 #include <fxbench/repro/detail/modules.hpp>
 #include <fxbench/repro/detail/short_script.hpp>
-#include <fxbench/worker/detail/worker.hpp>
+#include <fxbench/trial/detail/worker.hpp>
 
 namespace fxbench::detail {
 
@@ -91,7 +91,7 @@ FXBENCH_LAZY void offer_short_script(
       // The check's limits follow the size of the results, so other values have other limits.
       const std::optional<Symptom> again = judge(rough_graph(result.graph, spelled));
       result.no_short_script = "it does not show the fault";
-      if (!again || !again->mismatch || again->mismatch->trial > Trial::first ||
+      if (!again || !again->mismatch || again->mismatch->occasion > Occasion::first ||
           again->mismatch->flaw > Flaw::aliasing)
         return false;
       script.mismatch = again->mismatch;

@@ -7,13 +7,13 @@
 #include <string>
 #include <system_error>
 
+#include <fxbench/core/detail/any_policy.hpp>
 #include <fxbench/core/lazy.hpp>
 #include <fxbench/minimize/detail/fault.hpp>
 #include <fxbench/minimize/detail/offer_script.hpp>
 #include <fxbench/minimize/detail/search.hpp>
 #include <fxbench/run/options.hpp>
 #include <fxbench/spec/eager.hpp>
-#include <fxbench/worker/detail/any_policy.hpp>
 
 namespace fxbench::detail {
 

@@ -83,7 +83,7 @@ FXBENCH_LAZY std::optional<Symptom> same_difference(const BuildStatus& build,
   const Coverage& checked = build.checked;
   if (counts(Lesser::deviation) && !checked.deviations.empty())
     return Symptom{.description = checked.deviations[0], .lesser = Lesser::deviation};
-  if (counts(Lesser::step) && checked.forward == Checked::partly && checked.forward_accuracy &&
+  if (counts(Lesser::step) && !checked.forward_doubt.empty() && checked.forward_accuracy &&
       checked.forward_accuracy->differing > 0)
     return Symptom{.description = checked.forward_doubt, .lesser = Lesser::step};
   return std::nullopt;

@@ -52,14 +52,14 @@ class Finder {
     return status == Status::failed ? Kind::failed : Kind::mismatch;
   }
 
-  static Seconds time_of(const ResultRow* row) {
+  static Seconds time_of(const Row* row) {
     return row != nullptr && row->measurement.ok() ? row->measurement.median() : Seconds{};
   }
 
   /// The result with the longest time, whatever the timer. Null if none is ok.
-  FXBENCH_LAZY [[nodiscard]] const ResultRow* longest(std::string_view spec, Phase phase) const {
-    const ResultRow* best = nullptr;
-    for (const ResultRow* row : section_.results) {
+  FXBENCH_LAZY [[nodiscard]] const Row* longest(std::string_view spec, Phase phase) const {
+    const Row* best = nullptr;
+    for (const Row* row : section_.results) {
       if (row->spec == spec && row->phase == phase && time_of(row) > time_of(best)) best = row;
     }
     return best;
@@ -70,7 +70,7 @@ class Finder {
     std::set<std::tuple<std::string_view, Status, std::string_view>> seen;
     // A target that raises on one side only has a run that says so.
     bool target_is_told = !section_.whole || section_.run->target.status != Status::failed;
-    for (const ResultRow* row : section_.results) {
+    for (const Row* row : section_.results) {
       const Measurement& result = row->measurement;
       if (!is_fault(result.status) || !seen.emplace(row->spec, result.status, result.reason).second)
         continue;
@@ -98,7 +98,7 @@ class Finder {
 
   FXBENCH_LAZY void add_remarks_of_check() {
     std::set<std::tuple<std::string_view, Kind, std::string>> seen;
-    for (const ResultRow* row : section_.results) {
+    for (const Row* row : section_.results) {
       if (!row->measurement.ok()) continue;
       const auto remark = [&](Kind kind, const std::string& text) {
         // One doubt stands for both passes.
@@ -120,7 +120,7 @@ class Finder {
     const Verdict verdict = row.comparison.verdict;
     if (verdict == Verdict::same || (verdict == Verdict::inconclusive && !row.flagged)) return;
     if (!calls_.lasting) return;
-    const ResultRow* own = section_.find(row.spec, row.timer, row.phase);
+    const Row* own = section_.find(row.spec, row.timer, row.phase);
     const Seconds time = time_of(own);
     const Seconds base = time_of(section_.find(row.baseline, row.timer, row.phase));
     Finding finding{.kind = verdict == Verdict::slower   ? Kind::slower
@@ -170,7 +170,7 @@ class Finder {
 
   FXBENCH_LAZY void add_memory(const MemoryRow& row) {
     if (!row.flagged) return;
-    const ResultRow* own = longest(row.spec, row.phase);
+    const Row* own = longest(row.spec, row.phase);
     Finding& finding =
         add({.kind = row.bytes > row.baseline_bytes ? Kind::more_memory : Kind::less_memory,
              .spec = row.spec,

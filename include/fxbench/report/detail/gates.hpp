@@ -59,19 +59,24 @@ inline std::vector<std::string> gate_failures(const Report& report,
     return std::find(gates.begin(), gates.end(), kind) != gates.end();
   };
 
-  fail_unless(any_row([](const ResultRow* row) { return row->measurement.ok(); }),
+  fail_unless(any_row([](const Row* row) { return row->measurement.ok(); }),
               "nothing was measured");
   for (const std::string& spec : report.settings.specs) {
-    const auto ran = [&](const ResultRow* row) {
+    const auto ran = [&](const Row* row) {
       return row->spec == spec && row->measurement.status != Status::skipped;
     };
     fail_unless(any_row(ran), "every result of " + printable(spec) + " was skipped");
+  }
+  for (const Row& run : report.runs) {
+    if (run.graphs != 0 || !run.measurement.ok()) continue;
+    add_once(failures, "the gate failed: nothing of " + printable(run.target) +
+                           " was compiled under " + printable(run.spec));
   }
   const auto compares_times = [](const Section& s) {
     return !s.comparisons.empty() && !s.graph.outgrown;
   };
   const auto compares_peaks = [](const Section& s) { return !s.memory.empty(); };
-  const auto is_unchecked = [](const ResultRow* row) {
+  const auto is_unchecked = [](const Row* row) {
     return row->measurement.ok() && row->checked == Checked::no;
   };
   fail_unless(!gated(Finding::Kind::slower) || any_section(compares_times),

@@ -16,21 +16,21 @@ class HostSpeed {
   HostSpeed(const Report& old, const Report& now) {
     if (old.environment.python != now.environment.python) return;  // The probe is Python code.
     for (const Report* report : {&old, &now}) {
-      for (const ResultRow& row : report->results) see(row.host_low);
-      for (const RunRow& row : report->runs) see(row.host_low);
+      for (const Row& row : report->results) see(row.host_low);
+      for (const Row& row : report->runs) see(row.host_low);
     }
   }
 
   /// The range of factors on the old time, which includes 1. Work suffers from a busy host by any
   /// share of what the probe does, so each side is held against the best time seen, not the other.
-  [[nodiscard]] Interval<double> factors(const ResultRow& before, const ResultRow& after) const {
+  [[nodiscard]] Interval<double> factors(const Row& before, const Row& after) const {
     if (!best_ || !before.host_high || !after.host_high) return {1, 1};
     return {std::min(1.0, time_ratio(*best_, *before.host_high)),
             std::max(1.0, time_ratio(*after.host_high, *best_))};
   }
 
   /// Below 1 only where the probe itself was quicker in the new run.
-  [[nodiscard]] double speed_up(const ResultRow& before, const ResultRow& after) const {
+  [[nodiscard]] double speed_up(const Row& before, const Row& after) const {
     if (!best_ || !before.host_high || !after.host_low) return 1;
     return std::min(1.0, time_ratio(*after.host_low, *before.host_high));
   }

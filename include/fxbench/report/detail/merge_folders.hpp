@@ -58,11 +58,11 @@ class CopyPlan {
       link(graph.file);
       own_folder(graph.name);
     }
-    for (const ResultRow& row : report.results) {
+    for (const Row& row : report.results) {
       link(row.script.value_or(""));
       own_folder(row.graph);
     }
-    for (const RunRow& row : report.runs) link(row.script.value_or(""));
+    for (const Row& row : report.runs) link(row.script.value_or(""));
     for (const Path& folder : folders) {
       for (const auto& entry : std::filesystem::recursive_directory_iterator(root / folder)) {
         const Path path = folder / entry.path().lexically_relative(root / folder);
@@ -127,8 +127,8 @@ inline void drop_dead_links(Report& report, const CopyPlan& plan) {
     lost.insert(*script);
     script.reset();
   };
-  for (RunRow& row : report.runs) drop_if_dead(row.script);
-  for (ResultRow& row : report.results) drop_if_dead(row.script);
+  for (Row& row : report.runs) drop_if_dead(row.script);
+  for (Row& row : report.results) drop_if_dead(row.script);
   for_each_search_file(report, drop_if_dead);
   if (lost.empty()) return;
   report.notes.push_back("Not found beside their reports, and so not linked: " +

@@ -30,7 +30,7 @@ inline void migrate(Report& report) {
     }
   }
   report.awaits_shards = !report.complete && missing && !interrupted;
-  for (ResultRow& row : report.results) {
+  for (Row& row : report.results) {
     Measurement& measured = row.measurement;
     if (measured.ok()) measured.kernel_time = is_kernel_time(measured, row.timer);
   }

@@ -21,8 +21,7 @@ FXBENCH_LAZY Seconds kernel_sum(const Measurement& measured) {
 }
 
 /// Empty where the two give one verdict, and for other timers than kernel timers.
-FXBENCH_LAZY std::string overlap_remark(const ResultRow& baseline, const ResultRow& row,
-                                        Tolerance tolerance) {
+FXBENCH_LAZY std::string overlap_remark(const Row& baseline, const Row& row, Tolerance tolerance) {
   const Measurement& base = baseline.measurement;
   const Measurement& own = row.measurement;
   if (!base.ok() || !own.ok() || !base.busy || !own.busy || !own.kernel_time.value_or(false))
@@ -42,9 +41,9 @@ FXBENCH_LAZY std::string overlap_remark(const ResultRow& baseline, const ResultR
          shown(busy);
 }
 
-FXBENCH_LAZY std::string overlap_remark(const Section& section, const ResultRow& row) {
+FXBENCH_LAZY std::string overlap_remark(const Section& section, const Row& row) {
   const ComparisonRow* compared = section.comparison(row.spec, row.timer, row.phase);
-  const ResultRow* baseline =
+  const Row* baseline =
       compared == nullptr ? nullptr : section.find(compared->baseline, row.timer, row.phase);
   return baseline == nullptr ? "" : overlap_remark(*baseline, row, section.settings->tolerance);
 }

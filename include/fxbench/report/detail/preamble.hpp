@@ -66,7 +66,10 @@ inline std::vector<std::string> setting_differences(const ReportSettings& a,
     return format_percent(t.rtol) + " or " + format_bytes(t.atol_bytes);
   });
   look("cache", &ReportSettings::cache, [](Cache cache) { return std::string(to_string(cache)); });
-  look("checks", &ReportSettings::checked, [](bool on) { return std::string(on ? "on" : "off"); });
+  const auto on_or_off = [](bool on) { return std::string(on ? "on" : "off"); };
+  look("checks", &ReportSettings::checked, on_or_off);
+  look("wrapping", &ReportSettings::wrap, on_or_off);
+  look("graphs", &ReportSettings::graphs, on_or_off);
   look("the check's limits", &ReportSettings::check_tolerance,
        [](const CheckTolerance& t) { return describe(t); });
   look("gradients", &ReportSettings::grad, [](Grad grad) { return std::string(to_string(grad)); });

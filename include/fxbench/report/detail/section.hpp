@@ -15,10 +15,10 @@
 
 namespace fxbench::detail {
 
-/// A target's runs in the form of a graph's rows, with Phase::both, so that one code serves both.
+/// A target's runs, with the comparisons that a graph has stored, so that one code serves both.
 struct WholeRun {
   TargetSummary target{};
-  std::vector<ResultRow> results{};
+  std::vector<Row> results{};
   std::vector<ComparisonRow> comparisons{};
   std::vector<MemoryRow> memory{};
   std::vector<std::string> rivals{};
@@ -27,7 +27,7 @@ struct WholeRun {
 
 struct Section {
   GraphSummary graph{};  ///< A whole run has only a name, which is its target's, and a device.
-  std::vector<const ResultRow*> results{};
+  std::vector<const Row*> results{};
   std::vector<const ComparisonRow*> comparisons{};
   std::vector<const MemoryRow*> memory{};
   const ReportSettings* settings = nullptr;
@@ -36,17 +36,16 @@ struct Section {
   std::vector<const LineRow*> lines{};
 
   /// Null if there is none.
-  template <class Row>
-  static const Row* find_among(const std::vector<const Row*>& rows, std::string_view spec,
-                               std::string_view timer, Phase phase) {
-    for (const Row* row : rows) {
+  template <class Record>
+  static const Record* find_among(const std::vector<const Record*>& rows, std::string_view spec,
+                                  std::string_view timer, Phase phase) {
+    for (const Record* row : rows) {
       if (row->spec == spec && row->timer == timer && row->phase == phase) return row;
     }
     return nullptr;
   }
 
-  [[nodiscard]] const ResultRow* find(std::string_view spec, std::string_view timer,
-                                      Phase phase) const {
+  [[nodiscard]] const Row* find(std::string_view spec, std::string_view timer, Phase phase) const {
     return find_among(results, spec, timer, phase);
   }
 
@@ -58,7 +57,7 @@ struct Section {
   /// The median. Empty for a result that is missing or not ok.
   [[nodiscard]] std::optional<Seconds> time(std::string_view spec, std::string_view timer,
                                             Phase phase) const {
-    const ResultRow* row = find(spec, timer, phase);
+    const Row* row = find(spec, timer, phase);
     if (row == nullptr || !row->measurement.ok()) return std::nullopt;
     return row->measurement.median();
   }
@@ -74,7 +73,7 @@ FXBENCH_LAZY bool has_event(const TargetSummary& target, DynamoEvent::Kind kind)
 }
 
 /// The rows that a graph has stored, and a run leaves to be worked out.
-FXBENCH_LAZY void add_against_baseline(WholeRun& run, const RunRow& row, const RunRow& baseline,
+FXBENCH_LAZY void add_against_baseline(WholeRun& run, const Row& row, const Row& baseline,
                                        const ReportSettings& settings) {
   const Measurement& own = row.measurement;
   const Measurement& base = baseline.measurement;
@@ -97,12 +96,12 @@ FXBENCH_LAZY void add_against_baseline(WholeRun& run, const RunRow& row, const R
 FXBENCH_LAZY WholeRun whole_run_of(const Report& report, const TargetSummary& target) {
   WholeRun run{target};
   const ReportSettings& settings = report.settings;
-  for (const RunRow& row : report.runs) {
+  for (const Row& row : report.runs) {
     if (row.target != target.name) continue;
-    run.results.push_back(as_result(row, Phase::both));
+    run.results.emplace_back(row).phase = Phase::both;
     if (row.rival) add_once(run.rivals, row.spec);
     const std::string& first = settings.specs.empty() ? run.results[0].spec : settings.specs[0];
-    if (const RunRow* baseline = report.find_run(row.target, first, row.timer))
+    if (const Row* baseline = report.find_run(row.target, first, row.timer))
       add_against_baseline(run, row, *baseline, settings);
   }
   run.has_no_graph = target.covered.value_or(0) == 0 &&
@@ -113,6 +112,7 @@ FXBENCH_LAZY WholeRun whole_run_of(const Report& report, const TargetSummary& ta
     if (graph.target == target.name && target.device.empty() && (device.empty() || device == "cpu"))
       device = graph.device;
   }
+  if (target.graphs || !settings.graphs) run.has_no_graph = target.graphs == 0;
   return run;
 }
 
@@ -128,12 +128,12 @@ FXBENCH_LAZY std::vector<Section> sections_of(const Report& report) {
                                       .settings = &report.settings,
                                       .whole = true,
                                       .run = run});
-    for (const ResultRow& row : run->results) section.results.push_back(&row);
+    for (const Row& row : run->results) section.results.push_back(&row);
     for (const ComparisonRow& row : run->comparisons) section.comparisons.push_back(&row);
     for (const MemoryRow& row : run->memory) section.memory.push_back(&row);
   };
   for (const TargetSummary& target : report.targets) add_target(target.name, target);
-  for (const RunRow& row : report.runs) add_target(row.target, {.name = row.target});
+  for (const Row& row : report.runs) add_target(row.target, {.name = row.target});
 
   std::map<std::string_view, std::size_t> places;
   const auto section = [&](const std::string& name) -> Section& {
@@ -146,7 +146,7 @@ FXBENCH_LAZY std::vector<Section> sections_of(const Report& report) {
     own.graph = graph;
     if (const auto run = runs.find(graph.target); run != runs.end()) own.run = run->second;
   }
-  for (const ResultRow& row : report.results) section(row.graph).results.push_back(&row);
+  for (const Row& row : report.results) section(row.graph).results.push_back(&row);
   for (const ComparisonRow& row : report.comparisons)
     section(row.graph).comparisons.push_back(&row);
   for (const MemoryRow& row : report.memory) section(row.graph).memory.push_back(&row);
@@ -159,14 +159,14 @@ FXBENCH_LAZY std::vector<Section> sections_of(const Report& report) {
 FXBENCH_LAZY void drop_idle_timers(Section& section) {
   if (!section.graph.device.empty() && section.graph.device != "cpu") return;
   std::vector<std::string> active;
-  for (const ResultRow* row : section.results) {
+  for (const Row* row : section.results) {
     if (row->measurement.ok()) add_once(active, row->timer);
   }
   const Section all = section;
-  std::erase_if(section.results, [&](const ResultRow* row) {
+  std::erase_if(section.results, [&](const Row* row) {
     if (std::find(active.begin(), active.end(), row->timer) != active.end()) return false;
     return std::any_of(active.begin(), active.end(), [&](const std::string& timer) {
-      const ResultRow* other = all.find(row->spec, timer, row->phase);
+      const Row* other = all.find(row->spec, timer, row->phase);
       return row->measurement.status == Status::skipped ||
              (other != nullptr && other->measurement.status == row->measurement.status &&
               other->measurement.reason == row->measurement.reason);

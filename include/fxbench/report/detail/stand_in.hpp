@@ -35,7 +35,7 @@ FXBENCH_LAZY std::vector<std::string> stand_in_remarks(const Section& section) {
 FXBENCH_LAZY std::string whole_run_remark(const Section& section, std::string_view spec,
                                           std::string_view timer, Verdict verdict) {
   if (section.whole || !section.run) return "";
-  for (const ResultRow& row : section.run->results) {
+  for (const Row& row : section.run->results) {
     const Status status = row.measurement.status;
     if (row.spec != spec || row.timer != timer || !is_fault(status)) continue;
     return status == Status::mismatch ? "the whole run is wrong" : "the whole run fails";
@@ -54,7 +54,7 @@ FXBENCH_LAZY std::string whole_run_remark(const Section& section, std::string_vi
 FXBENCH_LAZY bool whole_run_is_sound(const Section& section, std::string_view spec, Status fault) {
   if (section.whole || !section.run) return false;
   bool sound = false;
-  for (const ResultRow& row : section.run->results) {
+  for (const Row& row : section.run->results) {
     if (row.spec != spec) continue;
     if (is_fault(row.measurement.status)) return false;
     sound = sound ||

@@ -70,8 +70,8 @@ struct CsvRow {
   }
 };
 
-template <std::same_as<ResultRow> Row, std::same_as<ComparisonRow> Compared>
-CsvRow csv_row(const Row& result, const Compared* compared, const std::string& target = {},
+template <std::same_as<Row> Result, std::same_as<ComparisonRow> Compared>
+CsvRow csv_row(const Result& result, const Compared* compared, const std::string& target = {},
                std::optional<bool> rival = {}) {
   CsvRow row;
   const auto& measured = result.measurement;
@@ -102,29 +102,26 @@ CsvRow csv_row(const Row& result, const Compared* compared, const std::string& t
 /// A template, so that a unit that does not call it does not pay to compile it.
 template <std::same_as<Report> T>
 std::string to_csv(const T& report) {
-  using Row = typename decltype(report.results)::value_type;
+  using Result = typename decltype(report.results)::value_type;
   using Compared = typename decltype(report.comparisons)::value_type;
-  detail::Table table(detail::csv_row<Row, Compared>({}, nullptr).columns);
+  detail::Table table(detail::csv_row<Result, Compared>({}, nullptr).columns);
   for (const detail::Section& section : detail::sections_of(report)) {
     if (!section.whole) {
-      for (const Row* row : section.results) {
+      for (const Result* row : section.results) {
         const Compared* compared = section.comparison(row->spec, row->timer, row->phase);
         table.add(detail::csv_row(*row, compared, section.graph.target).cells);
       }
       continue;
     }
     const TargetSummary& target = section.run->target;
-    const std::vector<std::string>& rivals = section.run->rivals;
     if (target.status != Status::ok && section.results.empty()) {
-      const Row row{.phase = Phase::both,
-                    .measurement = {.status = target.status, .reason = target.reason}};
-      table.add(detail::csv_row<Row, Compared>(row, nullptr, target.name).cells);
+      const Result row{.phase = Phase::both,
+                       .measurement = {.status = target.status, .reason = target.reason}};
+      table.add(detail::csv_row<Result, Compared>(row, nullptr, target.name).cells);
     }
-    for (Row row : section.run->results) {
-      row.graph.clear();
-      const bool rival = std::find(rivals.begin(), rivals.end(), row.spec) != rivals.end();
+    for (const Result& row : section.run->results) {
       table.add(detail::csv_row(row, section.comparison(row.spec, row.timer, row.phase),
-                                target.name, rival)
+                                target.name, row.rival)
                     .cells);
     }
   }

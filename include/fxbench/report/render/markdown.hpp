@@ -67,7 +67,7 @@ FXBENCH_LAZY std::string section_markdown(const Section& section) {
   if (has_shared_lines(section)) out += '\n' + markdown_text(shared_legend) + '\n';
   std::vector<std::string> links;
   std::set<std::string_view> seen;
-  for (const ResultRow* row : section.results) {
+  for (const Row* row : section.results) {
     if (!row->script || !seen.insert(*row->script).second) continue;
     links.push_back(markdown_link(row->script->substr(row->script->rfind('/') + 1), *row->script));
   }

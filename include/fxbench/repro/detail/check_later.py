@@ -7,9 +7,9 @@ import torch
 
 from ...capture.detail.calls import compact
 from ...subject.detail.harness import Harness
+from ...subject.detail.other_values import OtherGradients, write_other_values
 from ...torch.detail.subclasses import values_of
 from .check_graph import GraphSide
-from .check_values import OtherGradients, write_other_values
 
 
 def warm_up(side: GraphSide) -> None:

@@ -69,7 +69,7 @@ FXBENCH_LAZY std::string require_match_call(const Mismatch& mismatch, const std:
 /// All that `graph_check_main` needs.
 inline Source graph_check_source(const Mismatch& mismatch) {
   Source source = judge_source(mismatch).include(repro_modules().source("check_graph"));
-  if (mismatch.trial >= Trial::later) source.include(repro_modules().source("check_later"));
+  if (mismatch.occasion >= Occasion::later) source.include(repro_modules().source("check_later"));
   if (mismatch.flaw == Flaw::derivative) source.include(repro_modules().source("check_slope"));
   return source;
 }
@@ -77,24 +77,24 @@ inline Source graph_check_source(const Mismatch& mismatch) {
 /// The inputs that the call at fault got anew, if any. The script makes them in `other_inputs`.
 FXBENCH_LAZY std::optional<Arguments> other_arguments(const Graph& graph,
                                                       const Mismatch& mismatch) {
-  if (mismatch.trial == Trial::other_addresses) return arguments_of(graph);
-  return mismatch.trial == Trial::other_sizes ? graph.other_sizes : std::nullopt;
+  if (mismatch.occasion == Occasion::other_addresses) return arguments_of(graph);
+  return mismatch.occasion == Occasion::other_sizes ? graph.other_sizes : std::nullopt;
 }
 
 /// The body of `main` for a graph, where `eager` and `compile_graph` are defined.
 FXBENCH_LAZY std::string graph_check_main(const Mismatch& mismatch) {
   const std::string rotates = "rotates=" + python_bool(mismatch.rotates);
   std::vector<std::string> each;
-  if (mismatch.trial != Trial::first) each.emplace_back("side.run_each_pass()");
-  if (mismatch.trial >= Trial::later) each.emplace_back("warm_up(side)");
+  if (mismatch.occasion != Occasion::first) each.emplace_back("side.run_each_pass()");
+  if (mismatch.occasion >= Occasion::later) each.emplace_back("warm_up(side)");
   if (mismatch.flaw == Flaw::overwritten) {
     each.push_back("require_lasting_outputs(side, " + std::to_string(mismatch.index) + ", " +
                    rotates + ')');
-  } else if (mismatch.trial == Trial::other_values) {
+  } else if (mismatch.occasion == Occasion::other_values) {
     each.push_back("use_other_values(side, " + rotates + ')');
-  } else if (mismatch.trial == Trial::other_addresses) {
+  } else if (mismatch.occasion == Occasion::other_addresses) {
     each.push_back("use_other_tensors(side, other_inputs(side.harness.inputs), " + rotates + ')');
-  } else if (mismatch.trial == Trial::other_sizes) {
+  } else if (mismatch.occasion == Occasion::other_sizes) {
     each.emplace_back("side.harness = Harness(other_inputs(side.harness.inputs))");
   }
   std::string last = require_match_call(mismatch, "sides[1].observe", "sides[0].observe");
@@ -102,7 +102,7 @@ FXBENCH_LAZY std::string graph_check_main(const Mismatch& mismatch) {
     last = "sides[1].observe(0)\n        if missing_values:\n            say_it_matches()";
   if (mismatch.flaw == Flaw::overwritten) last = "say_it_matches()";
   if (mismatch.flaw == Flaw::derivative) {
-    last = "require_own_slope(sides[1], step=" + python_real(mismatch.step) +
+    last = "require_own_slope(graph_slope_gap, sides[1], step=" + python_real(mismatch.step) +
            ", limit=" + python_real(mismatch.limit.rms) + ')';
   }
   std::string out =

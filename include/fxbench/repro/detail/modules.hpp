@@ -13,7 +13,6 @@ inline const ModuleSet& repro_modules() {
 #include <fxbench/repro/detail/check_later.py>
 #include <fxbench/repro/detail/check_law.py>
 #include <fxbench/repro/detail/check_slope.py>
-#include <fxbench/repro/detail/check_values.py>
 #include <fxbench/repro/detail/pytest_file.py>
 #include <fxbench/repro/detail/run.py>
 #include <fxbench/repro/detail/short.py>

@@ -193,7 +193,7 @@ class ShortScriptWriter {
                            "has another sign\""});
     }
     const Mismatch& mismatch = *script_->mismatch;
-    if (mismatch.flaw > Flaw::aliasing || mismatch.trial > Trial::first)
+    if (mismatch.flaw > Flaw::aliasing || mismatch.occasion > Occasion::first)
       throw Skipped("one call does not show it");
     if (mismatch.flaw == Flaw::aliasing)
       return both +

@@ -3,10 +3,12 @@ R"""(whole_check: shows a real callable's result beside eager's."""
 import sys
 from typing import Any
 
-from ...capture.detail.live_tensors import overwrite
-from ...subject.detail.side import Side, WholeRun
-from .check import Observe, Observed
-from .check_values import OtherGradients, write_other_values
+from ...subject.detail.observer import Observer
+from ...subject.detail.values import say_it_matches
+from ...subject.detail.variation import KeptOutputs, Variation
+from ...subject.detail.whole import WholeRun
+from .check import Observed
+from .whole_run import learn_from_eager, new_observer
 
 
 def require_leave_to_write(file: str) -> None:
@@ -20,51 +22,83 @@ def require_leave_to_write(file: str) -> None:
         raise SystemExit(2)
 
 
-def observe_call(side: Side, last: int, group: str, seed: int) -> tuple[str, Observed]:
-    """Makes the calls up to `last`, and that one with the seed. Gives what it did and left."""
-    with side.ambient():
-        for i in range(last + 1):
-            try:
-                side.forward(i, seed if i == last else 0)
-            except Exception as error:
-                did, observed = f"raises {type(error).__name__}: {error}", Observed([], [], [])
-                continue
-            backward = group == "gradient" and side.roots_of(i, side.outputs)
-            gradients = side.backward(i, side.outputs) if backward else []
-            did = f"returns ({side.form})" + f" with the text {side.texts}" * bool(side.texts)
-            observed = Observed(side.outputs, side.inputs, gradients)
-    return did, observed
+class WholeSide:
+    """Makes the calls up to `last` on an occasion, as the check did."""
+
+    def __init__(self, observer: Observer, last: int, backward: bool) -> None:
+        self.observer, self.last, self.backward = observer, last, backward
+        self.did = ""
+        self.first: list[Observed] = []
+
+    def stage(self, occasion: str, rotates: bool, weights: bool) -> None:
+        if occasion in ("warm", "first"):
+            return
+        side = self.observer.side
+        if not side.is_eager:  # This stands for the timing.
+            side.age(max(8, 3 * len(side.calls)), self.backward)
+            self.kept = KeptOutputs(self.observer)
+        self.variation = Variation(self.observer, weights)
+        if occasion != "later":
+            self.variation.write(rotates)
+        if occasion == "other_addresses":
+            self.observe(0)
+            self.variation.move()
+
+    def make_first_call(self) -> None:
+        self.observer.note_values()
+        try:
+            self.first = [self.observe(0)]
+        except Exception as error:
+            self.did, self.first = f"raises {type(error).__name__}: {error}", []
+
+    def observe(self, seed: int) -> Observed:
+        if seed == 0 and self.first:
+            return self.first.pop()
+        observer = self.observer
+        observer.side.restore()
+        observer.skip_over(0, self.last, self.backward)
+        observer.forward(self.last, seed)
+        if self.backward and observer.roots():
+            observer.backward()
+        self.did = f"returns ({observer.form})"
+        self.did += f" with the text {observer.texts}" * bool(observer.texts)
+        inputs = list(observer.side.inputs_of(self.last).values())
+        return Observed(observer.outputs, inputs, observer.gradients)
+
+    def derivative_gap(self, seed: int, step: float) -> float:
+        return self.observer.derivative_gap(seed, step)
 
 
-def observe_both(
-    whole: WholeRun, compiler: Any, rival: str, last: int, group: str, other_values: bool = False
-) -> Any:
-    """An Observe for the other side, and eager's. Exits with 1 if they return different things."""
-    eager = Side(whole, lambda function: function)
-    whole.start_from(eager, list(range(len(eager.inputs))))
-    eager_did, expected = observe_call(eager, last, group, 0)
-    other = Side(whole, compiler, rival)
-    did, actual = observe_call(other, last, group, 0)
-    if did != eager_did and not all(text.startswith("raises") for text in (did, eager_did)):
-        raise SystemExit(f"mismatch: call {last + 1} {did}, and in eager mode it {eager_did}")
+def stage_both(
+    whole: WholeRun,
+    compiler: Any,
+    rival: str,
+    *,
+    call: int,
+    backward: bool,
+    occasion: str,
+    rotates: bool,
+    dropout: bool,
+) -> tuple[WholeSide, WholeSide]:
+    """The other side, and eager. Exits with 1 if they return different things."""
+    learn_from_eager(whole)
+    sides = []
+    for how in ((None, ""), (compiler, rival)):  # Eager goes first, since a rival may patch torch.
+        sides.append(side := WholeSide(new_observer(whole, *how, dropout), call, backward))
+        side.stage(occasion, rotates, weights=not rival)
+        side.make_first_call()
+    eager, other = sides
+    if other.did != eager.did and not all(side.did.startswith("raises") for side in sides):
+        raise SystemExit(f"mismatch: call {call + 1} {other.did}, and in eager mode it {eager.did}")
+    return other, eager
 
-    if other_values:
-        whole.output_gradients = {i: OtherGradients() for i in range(last + 1)}
 
-    def observer(side: Side, first: list[Observed]) -> Observe:
-        def observe(seed: int) -> Observed:
-            if first and seed == 0 and not other_values:
-                return first.pop()
-            for name, tensor in zip(side.names, side.inputs, strict=True):
-                overwrite(tensor, whole.first_values[name])
-            if other_values:
-                with side.ambient():
-                    write_other_values(side.inputs, side.freedoms(not rival), rotates=True)
-            return observe_call(side, last, group, seed)[1]
-
-        return observe
-
-    return observer(other, [actual]), observer(eager, [expected])
+def require_nothing_overwritten(other: WholeSide, group: str, index: int) -> None:
+    if group == "gradient" and other.observer.spoilt_gradient:
+        raise SystemExit("mismatch: backward writes to the gradient that it is given")
+    if group == "output" and index in other.kept.overwritten():
+        raise SystemExit(f"mismatch: output {index} is overwritten by the next call")
+    say_it_matches()
 
 
 """)"""

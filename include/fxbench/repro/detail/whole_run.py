@@ -1,40 +1,47 @@
 R"""(whole_run: readies a real callable for running or timing."""
 
-import contextlib
 from typing import Any
 
-import torch
+from ...subject.detail.observer import Observer
+from ...subject.detail.side import Side
+from ...subject.detail.whole import WholeRun
 
-from ...capture.detail.live_tensors import overwrite
-from ...subject.detail.side import Side, WholeRun
+
+def new_observer(
+    whole: WholeRun, compiler: Any = None, rival: str = "", dropout: bool = True
+) -> Observer:
+    side = Side(whole, compiler, rival, dropout)
+    side.bind(may_patch=True)
+    return Observer(side)
 
 
 def learn_from_eager(whole: WholeRun) -> None:
-    """Finds out which tensors the calls write to, and which calls have a backward pass."""
-    side = Side(whole, lambda function: function)
-    before = [tensor.detach().to("cpu", copy=True) for tensor in side.inputs]
-    with side.ambient():
-        for i in range(len(side.calls)):
-            with contextlib.suppress(Exception):
-                side.forward(i)
+    """Finds out where the program compiles, what the calls write to, and which have gradients."""
+    again = True
+    while again:
+        eager = new_observer(whole)
+        eager.note_values()
+        eager.start_first_calls()
+        for i in range(len(eager.side.calls)):
             try:
-                side.backward(i, side.outputs)
+                eager.forward(i)
+                if eager.roots():
+                    eager.backward()
             except Exception:
                 whole.roots[i] = []
-    written = [i for i, old in enumerate(before) if not torch.equal(side.inputs[i].cpu(), old)]
-    for i in written:
-        overwrite(side.inputs[i], before[i])
-    whole.start_from(side, written)
+            eager.finish()
+        again = eager.end_first_calls()
+        del eager
 
 
 def settled_side(whole: WholeRun, compiler: Any, rival: str) -> Side:
     """It has made its calls until Dynamo stopped compiling."""
     learn_from_eager(whole)
-    side = Side(whole, compiler, rival)
-    with side.ambient():
-        for _ in range(16):
-            if not side.compiles_in(side.run_both) and not side.compiles_in(side.run_both):
-                break
+    side = new_observer(whole, compiler, rival).side
+    side.stop_watching()
+    for _ in range(16):
+        if not side.make_round(backward=True) and not side.make_round(backward=True):
+            break
     return side
 
 

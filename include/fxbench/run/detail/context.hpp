@@ -3,12 +3,12 @@
 
 #include <vector>
 
+#include <fxbench/core/detail/any_policy.hpp>
 #include <fxbench/core/environment.hpp>
 #include <fxbench/core/source.hpp>
 #include <fxbench/run/detail/result_store.hpp>
 #include <fxbench/run/options.hpp>
-#include <fxbench/worker/detail/any_policy.hpp>
-#include <fxbench/worker/detail/machine.hpp>
+#include <fxbench/trial/detail/machine.hpp>
 
 namespace fxbench::detail {
 

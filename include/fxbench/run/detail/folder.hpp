@@ -75,7 +75,7 @@ FXBENCH_LAZY void write_pytest_file(const RunContext& context, const Graph& grap
     if (!spec.source) continue;
     specs.push_back({spec.name, *spec.source});
     for (const Phase phase : {Phase::forward, Phase::backward}) {
-      const ResultRow* row = rows.find(measured, spec.name, context.timers.at(0).name, phase);
+      const Row* row = rows.find(measured, spec.name, context.timers.at(0).name, phase);
       if (row != nullptr && row->measurement.status == Status::mismatch)
         wrong.push_back({spec.name, phase, row->measurement.reason});
     }

@@ -33,6 +33,8 @@ struct Gathered {
   std::vector<PlannedRun> runs{};
   std::map<std::string, std::string> target_of{};  ///< By a graph's name.
   std::set<std::string> outgrown{};                ///< Graphs' names.
+  std::vector<Compiling> compiling{};
+  bool wrap = false;
   bool dealt = false;           ///< It holds only this shard's targets, and all of each.
   Grad grad = Grad::automatic;  ///< Of the whole runs, in whichever shard.
 
@@ -51,18 +53,13 @@ inline std::string target_prefix(const std::string& target) {
   std::filesystem::path path = std::filesystem::absolute(target).lexically_normal();
   if (!path.has_filename()) path = path.parent_path();
   const std::string function = is_saved_target(target) ? "" : parse_target(target).function;
-  std::string word = function.empty() ? path.stem().string() : function;
-  word = word.substr(0, 100);  // It begins the names of files.
-  std::replace_if(
-      word.begin(), word.end(), [](char c) { return !is_identifier(std::string{'_', c}); }, '_');
-  return (is_identifier(word + '_') ? word : '_' + word) + '_';
+  return target_word(function.empty() ? path.stem().string() : function) + '_';
 }
 
 /// The model's process ends with the capture, and takes its memory with it. Unless it is `alone`,
 /// the result is empty if memory ran out or may have, since other captures may have had it.
 FXBENCH_LAZY std::optional<Captured> capture_apart(const Pool& pool, const Target& target,
-                                                   const std::string& values_folder, bool account,
-                                                   bool alone) {
+                                                   const CaptureAims& aims, bool alone) {
   WorkerOptions options = pool.options;
   options.quiet = false;
   const auto failure = [](const std::string& reason) {
@@ -72,8 +69,8 @@ FXBENCH_LAZY std::optional<Captured> capture_apart(const Pool& pool, const Targe
   if (valid_utf8(target.name) != target.name) return failure("its name is not UTF-8");
   try {
     Worker worker(options);
-    Captured found = worker.capture(target, values_folder, account);
-    if (worker.ran_out() && !alone) return std::nullopt;
+    Captured found = worker.capture(target, aims);
+    if (worker.status().ran_out && !alone) return std::nullopt;
     for (const AnySpec& spec : pool.specs) {
       if (std::count(found.facts.rivals.begin(), found.facts.rivals.end(), spec.name) > 0)
         return failure("its rival " + spec.name + " has the name of a spec");
@@ -123,18 +120,20 @@ FXBENCH_LAZY std::vector<Captured> capture_all(const std::vector<Target>& target
     for (const Graph& graph : found[i].graphs)
       events.insert(events.end(), graph.events.begin(), graph.events.end());
   }
+  const CaptureAims aims{values_folder, options.graphs, /*account=*/options.whole};
+  const std::string doing = options.graphs ? "capturing " : "trying ";
   const bool alone = models.size() == 1 || pool.workers.size() == 1;
   std::vector<std::optional<Captured>> first(models.size());
   share_out(pool.workers.size(), models.size(), [&](std::size_t /*thread*/, std::size_t n) {
     const Target& target = targets[models[n]];
-    if (options.progress) options.progress("capturing " + target.name);
-    first[n] = capture_apart(pool, target, values_folder, options.whole, alone);
+    if (options.progress) options.progress(doing + target.name);
+    first[n] = capture_apart(pool, target, aims, alone);
   });
   for (std::size_t n = 0; n < models.size(); ++n) {
     const Target& target = targets[models[n]];
     if (!first[n]) {
-      if (options.progress) options.progress("capturing " + target.name + " again, alone");
-      first[n] = capture_apart(pool, target, values_folder, options.whole, true);
+      if (options.progress) options.progress(doing + target.name + " again, alone");
+      first[n] = capture_apart(pool, target, aims, true);
     }
     found[models[n]] = std::move(first[n]).value();
   }
@@ -170,28 +169,9 @@ FXBENCH_LAZY void name_apart(const std::vector<Target>& targets, std::vector<Cap
   }
 }
 
-/// "model.py:build runs under torch.compile: 2 graphs, 1 graph break."
-FXBENCH_LAZY std::string describe_capture(const std::string& target, const Captured& found) {
-  using Kind = DynamoEvent::Kind;
-  std::map<Kind, std::int64_t> counts;
-  for (const DynamoEvent& event : found.summary.events)
-    counts[event.kind] += event.kind == Kind::recompile ? event.count : 1;
-  std::vector<std::string> parts{counted(std::ssize(found.graphs), "graph")};
-  if (found.facts.unwatched.empty() &&
-      (counts.contains(Kind::graph_break) || !counts.contains(Kind::skipped_frame)))
-    parts.push_back(counted(counts[Kind::graph_break], "graph break"));
-  if (counts.contains(Kind::skipped_frame))
-    parts.push_back(counted(counts[Kind::skipped_frame], "skipped frame"));
-  if (counts.contains(Kind::recompile))
-    parts.push_back(counted(counts[Kind::recompile], "recompilation"));
-  const std::string& skipped = found.summary.reason;
-  return target + " runs under torch.compile: " + join(parts, ", ") +
-         (skipped.empty() ? "" : "; " + skipped) + '.';
-}
-
 /// A callable that raised in capture is still run if a compiler can show that only one side does.
 FXBENCH_LAZY bool is_worth_running(const TargetFacts& facts, const Pool& pool) {
-  const auto compiles = [](const AnySpec& spec) { return !spec.is_eager && spec.callable_source; };
+  const auto compiles = [](const AnySpec& spec) { return !spec.is_eager; };
   return facts.reached == Reached::end ||
          (facts.reached != Reached::nothing &&
           std::any_of(pool.specs.begin(), pool.specs.end(), compiles));
@@ -203,11 +183,25 @@ inline std::string file_hash(const std::string& path) {
   return hash.hex();
 }
 
+FXBENCH_LAZY void require_whole_runs_alone(const std::vector<Target>& targets,
+                                           const ReportOptions& options) {
+  if (!options.whole)
+    throw InputError("with no graphs and no whole runs, nothing is left to measure");
+  for (const Target& target : targets) {
+    if (is_saved_target(target.name))
+      throw InputError(target.name + " holds nothing but graphs, and those are to be left out");
+  }
+  if (options.level != Level::graph || options.pytest || options.minimize > 0)
+    throw InputError(
+        "levels, pytest files and minimising need graphs, and those are to be left out");
+}
+
 /// A target that fails becomes a status. Throws InputError if that leaves nothing to report on.
 FXBENCH_LAZY Gathered gather(const std::vector<Target>& given, const Pool& pool,
                              const ReportOptions& options, const std::string& values_folder = {}) {
   std::vector<std::string> notes;
   const std::vector<Target> targets = with_suites_opened(given, notes);
+  if (!options.graphs) require_whole_runs_alone(targets, options);
   const std::vector<bool> mine = deal_targets(targets, options.shard);
   std::vector<Captured> found = capture_all(targets, mine, pool, options, values_folder);
   name_apart(targets, found);
@@ -223,6 +217,7 @@ FXBENCH_LAZY Gathered gather(const std::vector<Target>& given, const Pool& pool,
     word.pop_back();
     while (is_model && !words.insert(word).second) word += '_' + std::to_string(i + 1);
     if (is_model && options.whole) all.grad = targets[i].grad;
+    all.wrap = all.wrap || (is_model && targets[i].wrap);
     if (all.dealt && !mine[i]) continue;
     const bool runs = is_model && options.whole && is_worth_running(one.facts, pool);
     if (one.summary.status != Status::ok && !runs)
@@ -230,7 +225,9 @@ FXBENCH_LAZY Gathered gather(const std::vector<Target>& given, const Pool& pool,
     if (names.insert(name).second) {
       all.targets.emplace_back(one.summary).name = name;
       if (is_model && one.summary.status == Status::ok && !name.ends_with(".pt2"))
-        all.notes.push_back(describe_capture(name, one));
+        all.compiling.push_back(
+            {name, options.graphs ? std::optional(std::ssize(one.graphs)) : std::nullopt,
+             one.facts.unwatched.empty(), runs});
       if (runs) {
         all.targets.back().file_hash = file_hash(parse_target(name).file);
         all.runs.push_back({targets[i], word, one.summary.device, one.facts});

@@ -11,7 +11,7 @@
 #include <fxbench/run/detail/parallel.hpp>
 #include <fxbench/run/detail/pool.hpp>
 #include <fxbench/run/options.hpp>
-#include <fxbench/worker/detail/serve.hpp>
+#include <fxbench/trial/detail/serve.hpp>
 
 namespace fxbench::detail {
 
@@ -32,12 +32,13 @@ FXBENCH_LAZY Pool make_pool(const Catalog& catalog, const std::vector<std::strin
   const std::size_t automatic = std::clamp<std::size_t>(usable_cores() * 3 / 4, 1, 12);
   const std::size_t jobs = options.jobs > 0 ? static_cast<std::size_t>(options.jobs) : automatic;
   const bool warm =
-      jobs > 1 && std::any_of(pool.specs.begin(), pool.specs.end(),
-                              [](const AnySpec& spec) { return spec.caches_on_disk; });
+      usable_cores() > 1 && std::any_of(pool.specs.begin(), pool.specs.end(),
+                                        [](const AnySpec& spec) { return spec.caches_on_disk; });
   pool.options = {pool.isolated ? connect_to_processes(options.worker_command, catalog.key(),
                                                        options.stop, warm)
                                 : connect_in_process(catalog, options.stop),
-                  {specs, timers, options.measure, options.tolerance, options.check_tolerance},
+                  {specs, timers, options.measure, options.tolerance, options.check_tolerance,
+                   types_of(pool.specs, pool.timers)},
                   options.timeout};
   pool.workers.assign(pool.isolated ? jobs : 1, Worker(pool.options));
   return pool;

@@ -66,12 +66,12 @@ FXBENCH_LAZY void remove_outdated(const std::filesystem::path& output,
   } catch (const InputError&) {
     return;  // No file is known to be ours.
   }
-  for (const ResultRow& row : old.results) {
+  for (const Row& row : old.results) {
     std::error_code ignored;
     if (row.script && row.script->ends_with(".py"))
       std::filesystem::remove(output / *row.script, ignored);
   }
-  for (const RunRow& run : old.runs) {
+  for (const Row& run : old.runs) {
     if (!run.script || !run.script->ends_with(".py")) continue;
     std::error_code ignored;
     std::filesystem::path path = *run.script;

@@ -3,8 +3,8 @@
 
 #include <vector>
 
-#include <fxbench/worker/detail/any_policy.hpp>
-#include <fxbench/worker/detail/worker.hpp>
+#include <fxbench/core/detail/any_policy.hpp>
+#include <fxbench/trial/detail/worker.hpp>
 
 namespace fxbench::detail {
 

@@ -36,7 +36,7 @@ class Progress {
   /// Of a whole run: "inductor: faster by wall, 0.62x".
   FXBENCH_LAZY void show_results(const Task& task, const std::string& timer) {
     std::vector<std::string> parts;
-    for (const RunRow& run : context_->store->runs_of(task.name)) {
+    for (const Row& run : context_->store->runs_of(task.name)) {
       if (!run.comparison || run.timer != timer) continue;
       parts.push_back(run.spec + ": " + std::string(to_string(run.comparison->verdict)) + " by " +
                       timer + ", " + format_ratio(run.comparison->ratio) + 'x');
@@ -47,7 +47,7 @@ class Progress {
   /// A whole run's faults are shown now, since the last check may overturn its times.
   FXBENCH_LAZY void finished(const Task& task) {
     std::vector<std::string> parts;
-    for (const RunRow& run : context_->store->runs_of(task.name)) {
+    for (const Row& run : context_->store->runs_of(task.name)) {
       if (is_fault(run.measurement.status))
         add_once(parts, run.spec + ": " + std::string(to_string(run.measurement.status)));
     }

@@ -4,10 +4,12 @@
 #include <algorithm>
 #include <array>
 #include <cstddef>
+#include <cstdint>
 #include <filesystem>
 #include <iterator>
 #include <map>
 #include <mutex>
+#include <optional>
 #include <set>
 #include <string>
 #include <tuple>
@@ -19,17 +21,30 @@
 #include <fxbench/core/target.hpp>
 #include <fxbench/report/detail/preamble.hpp>
 #include <fxbench/report/record.hpp>
+#include <fxbench/report/render/detail/events.hpp>
 #include <fxbench/run/detail/journal.hpp>
 
 namespace fxbench::detail {
+
+/// A target of which the report says what Dynamo made of it.
+struct Compiling {
+  std::string target{};
+  std::optional<std::int64_t> captured{};  ///< Its graphs. Empty if it was not captured.
+  bool watched = true;                     ///< Dynamo's events are known.
+  bool runs = false;                       ///< It has a whole run, in this shard or in another.
+};
 
 class ResultStore {
  public:
   /// `outline` has all but the rows. With an empty `folder`, nothing is saved. A graph that is
   /// identical to an earlier one repeats its rows, unless it is among `checked_twins`.
   FXBENCH_LAZY ResultStore(Report outline, std::filesystem::path folder,
-                           const std::set<std::string>& checked_twins = {})
-      : outline_(std::move(outline)), folder_(std::move(folder)), journal_(folder_) {
+                           const std::set<std::string>& checked_twins = {},
+                           std::vector<Compiling> compiling = {})
+      : outline_(std::move(outline)),
+        folder_(std::move(folder)),
+        journal_(folder_),
+        compiling_(std::move(compiling)) {
     for (const GraphSummary& graph : outline_.graphs) {
       if (graph.same_as.empty()) continue;
       (checked_twins.contains(graph.name) ? lenders_ : repeats_)[graph.name] = graph.same_as;
@@ -65,7 +80,7 @@ class ResultStore {
     if (identities(earlier) != identities(outline_)) {
       throw InputError("cannot resume: the report there is of other graphs");
     }
-    for (const RunRow& run : earlier.runs) {
+    for (const Row& run : earlier.runs) {
       const auto is_its = [&](const TargetSummary& target) { return target.name == run.target; };
       if (std::none_of(outline_.targets.begin(), outline_.targets.end(), is_its))
         throw InputError("cannot resume: the report there has the target " + run.target +
@@ -87,6 +102,7 @@ class ResultStore {
     inherit_environments(outline_, earlier);
     take(earlier);
     for (const Report& step : journal_.read()) take(step);
+    forget_killed();
   }
 
   /// Writes report.json as it stands, and starts an empty journal.
@@ -117,9 +133,9 @@ class ResultStore {
   }
 
   /// By timer, then by spec, with the rivals last.
-  FXBENCH_LAZY [[nodiscard]] std::vector<RunRow> runs_of(const std::string& target) const {
+  FXBENCH_LAZY [[nodiscard]] std::vector<Row> runs_of(const std::string& target) const {
     const std::scoped_lock lock(mutex_);
-    std::vector<RunRow> runs;
+    std::vector<Row> runs;
     copy_runs(target, runs);
     return runs;
   }
@@ -154,6 +170,7 @@ class ResultStore {
       }
       report.complete = report.complete && target.finished;
       copy_runs(target.name, report.runs);
+      describe_compiling_of(target, report);
     }
     return report;
   }
@@ -190,12 +207,12 @@ class ResultStore {
   /// Otherwise the twin has findings of its own, and is shown as any other graph.
   FXBENCH_LAZY [[nodiscard]] bool fares_alike(const std::string& twin,
                                               const std::string& first) const {
-    const auto fate = [](const ResultRow& row) {
+    const auto fate = [](const Row& row) {
       return std::tuple(row.measurement.status, row.checked, row.deviations.empty());
     };
     for (auto at = results_.lower_bound({twin, "", Phase::forward, ""});
          at != results_.end() && at->second.graph == twin; ++at) {
-      const ResultRow& row = at->second;
+      const Row& row = at->second;
       const auto other = results_.find({first, row.timer, row.phase, row.spec});
       if (other == results_.end() || fate(other->second) != fate(row)) return false;
     }
@@ -203,7 +220,7 @@ class ResultStore {
   }
 
   /// A result that is found wrong after timing takes its comparisons with it.
-  FXBENCH_LAZY void retract(const ResultRow& row) {
+  FXBENCH_LAZY void retract(const Row& row) {
     const auto concerns = [&](const auto& entry) {
       const auto& other = entry.second;
       return other.graph == row.graph && other.phase == row.phase &&
@@ -213,31 +230,74 @@ class ResultStore {
     std::erase_if(memory_, concerns);
   }
 
-  FXBENCH_LAZY void copy_runs(const std::string& target, std::vector<RunRow>& runs) const {
+  /// Recompilations depend on the backend, so a spec's own run knows better than capture.
+  FXBENCH_LAZY void describe_compiling_of(TargetSummary& target, Report& report) const {
+    const auto known =
+        std::find_if(compiling_.begin(), compiling_.end(),
+                     [&](const Compiling& one) { return one.target == target.name; });
+    if (known == compiling_.end()) return;
+    const std::vector<Row> runs = [&] {
+      std::vector<Row> own;
+      copy_runs(target.name, own);
+      return own;
+    }();
+    if (known->runs && runs.empty()) return;  // The shard that runs it will say.
+    const auto compiled = std::find_if(runs.begin(), runs.end(), [](const Row& run) {
+      return run.graphs && (run.measurement.ok() || run.measurement.status == Status::mismatch);
+    });
+    if (compiled != runs.end()) {
+      std::erase_if(target.events,
+                    [](auto& one) { return one.kind != DynamoEvent::Kind::other_path; });
+      target.events.insert(target.events.begin(), compiled->events.begin(), compiled->events.end());
+      target.graphs = compiled->graphs;
+    }
+    if (const auto graphs = target.graphs ? target.graphs : known->captured)
+      report.notes.push_back(describe_compiling(target, *graphs, known->watched));
+  }
+
+  /// Another try may go well. Its comparisons need all sides, so all of a subject's rows go.
+  FXBENCH_LAZY void forget_killed() {
+    std::set<std::string> graphs;
+    for (const auto& [key, row] : results_) {
+      if (row.killed) graphs.insert(row.graph);
+    }
+    const auto is_its = [&](const auto& entry) { return graphs.contains(entry.second.graph); };
+    std::erase_if(results_, is_its);
+    std::erase_if(comparisons_, is_its);
+    std::erase_if(memory_, is_its);
+    std::erase_if(finished_, [&](const std::string& graph) { return graphs.contains(graph); });
+    std::erase_if(runs_, [](const auto& entry) {
+      return std::any_of(entry.second.begin(), entry.second.end(),
+                         [](const auto& run) { return run.second.killed; });
+    });
+    std::erase_if(finished_targets_,
+                  [&](const auto& entry) { return !runs_.contains(entry.first); });
+  }
+
+  FXBENCH_LAZY void copy_runs(const std::string& target, std::vector<Row>& runs) const {
     const auto own = runs_.find(target);
     if (own == runs_.end()) return;
-    std::vector<RunRow> sorted;
+    std::vector<Row> sorted;
     for (const auto& [key, run] : own->second) sorted.push_back(run);
     const auto place = [](const std::vector<std::string>& names, const std::string& name) {
       return std::find(names.begin(), names.end(), name) - names.begin();
     };
-    const auto rank = [&](const RunRow& run) {
+    const auto rank = [&](const Row& run) {
       return std::pair(place(outline_.settings.timers, run.timer),
                        place(outline_.settings.specs, run.spec));
     };
-    sort_stably(sorted, [&](const RunRow& a, const RunRow& b) { return rank(a) < rank(b); });
+    sort_stably(sorted, [&](const Row& a, const Row& b) { return rank(a) < rank(b); });
     std::move(sorted.begin(), sorted.end(), std::back_inserter(runs));
   }
 
   FXBENCH_LAZY void take(const Report& step) {
-    for (const RunRow& run : step.runs)
-      runs_[run.target].insert_or_assign({run.timer, run.spec}, run);
+    for (const Row& run : step.runs) runs_[run.target].insert_or_assign({run.timer, run.spec}, run);
     for (const TargetSummary& target : step.targets) {
       // One that has no run was finished only in that none was planned.
       if (target.finished && runs_.contains(target.name))
         finished_targets_.emplace(target.name, target.status);
     }
-    for (const ResultRow& row : step.results) {
+    for (const Row& row : step.results) {
       const auto before = results_.find(key_of(row));
       if (before != results_.end() && before->second.measurement.ok() && !row.measurement.ok())
         retract(row);
@@ -264,11 +324,12 @@ class ResultStore {
   Report outline_;
   std::filesystem::path folder_;
   Journal journal_;
+  std::vector<Compiling> compiling_;
   mutable std::mutex mutex_;
-  std::map<Key, ResultRow> results_;
+  std::map<Key, Row> results_;
   std::map<Key, ComparisonRow> comparisons_;
   std::map<Key, MemoryRow> memory_;
-  std::map<std::string, std::map<std::array<std::string, 2>, RunRow>> runs_;
+  std::map<std::string, std::map<std::array<std::string, 2>, Row>> runs_;
   std::set<std::string> finished_;
   std::map<std::string, Status> finished_targets_;
   std::map<std::string, std::string> repeats_;  ///< For each such graph, the earlier one.

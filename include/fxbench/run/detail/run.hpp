@@ -1,6 +1,7 @@
 // Runs a whole report: cuts and deals out the graphs, measures them, and writes the folder.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <functional>
 #include <set>
@@ -53,6 +54,8 @@ FXBENCH_LAZY Report outline_of(Pool& pool, Gathered& all, const ReportOptions& o
     graph.outgrown = all.outgrown.contains(graph.name);
   }
   outline.settings.grad = all.grad;
+  outline.settings.wrap = all.wrap;
+  outline.settings.graphs = options.graphs;
   deal_out(all.runs, outline.targets, part);
   if (!pool.isolated && !served_catalogs().empty()) {
     outline.notes.emplace_back(
@@ -66,6 +69,23 @@ FXBENCH_LAZY Report outline_of(Pool& pool, Gathered& all, const ReportOptions& o
     }
   }
   return outline;
+}
+
+/// Whether the program has outgrown it, and every graph that would repeat its rows.
+FXBENCH_LAZY bool is_left_behind(const GraphSummary& graph, const std::vector<GraphSummary>& all) {
+  return graph.outgrown && std::all_of(all.begin(), all.end(), [&](const GraphSummary& other) {
+           return other.outgrown || other.same_as != graph.name;
+         });
+}
+
+FXBENCH_LAZY Report rows_of_outgrown(const std::string& graph, const ReportSettings& settings) {
+  const Problem why{Status::skipped, "only the first calls run it, and the whole run checks those"};
+  Report step{.graphs = {{.name = graph}}};
+  for (const std::string& timer : settings.timers) {
+    for (const std::string& spec : settings.specs)
+      step.results.push_back({graph, spec, timer, Phase::forward, why.as_measurement(timer)});
+  }
+  return step;
 }
 
 /// The caller holds the OutputFolder. `follow_up` runs if the options ask for it.
@@ -87,7 +107,8 @@ FXBENCH_LAZY Report run_report(Pool& pool, Gathered all, const ReportOptions& op
   require_room(options, folders);
   ResultStore store(
       outline, options.output,
-      options.check ? with_other_values(graphs, outline.graphs) : std::set<std::string>{});
+      options.check ? with_other_values(graphs, outline.graphs) : std::set<std::string>{},
+      all.compiling);
   const RunContext context{pool.specs,     pool.timers, options, pool.workers[0].machine(),
                            eager_source(), &store};
   Report earlier;
@@ -107,8 +128,12 @@ FXBENCH_LAZY Report run_report(Pool& pool, Gathered all, const ReportOptions& op
     if (!options.output.empty())
       save_graph(graphs[i], options.output / graph_file(graphs[i]), Overwrite::yes);
     write_pytest_file(context, graphs[i], outline.graphs[i]);
-    if (store.has_own_rows(graphs[i].name) && !store.is_finished(graphs[i]))
+    if (!store.has_own_rows(graphs[i].name) || store.is_finished(graphs[i])) continue;
+    if (options.whole && is_left_behind(outline.graphs[i], outline.graphs)) {
+      store.record(rows_of_outgrown(graphs[i].name, outline.settings));
+    } else {
       (outline.graphs[i].same_as.empty() ? pending : twins).graphs.push_back(&graphs[i]);
+    }
   }
 
   try {

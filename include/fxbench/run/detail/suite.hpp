@@ -4,10 +4,12 @@
 #include <algorithm>
 #include <cstddef>
 #include <filesystem>
+#include <set>
 #include <string>
 #include <system_error>
 #include <vector>
 
+#include <fxbench/capture/detail/target_name.hpp>
 #include <fxbench/core/detail/file.hpp>
 #include <fxbench/core/detail/sort.hpp>
 #include <fxbench/core/lazy.hpp>
@@ -24,42 +26,54 @@ inline bool holds_results(const std::filesystem::path& folder) {
          std::filesystem::exists(folder / "graph0.json", ignored);
 }
 
-/// Whether a statement at the top of the file defines or imports `get_inputs`.
-FXBENCH_LAZY bool is_problem(const std::filesystem::path& file) {
-  for (std::string line : split(read_file(file), '\n')) {
-    if (line.starts_with(' ')) continue;
-    const bool imports = line.starts_with("from ");
-    std::erase_if(line, [](char c) { return c == ' ' || c == '\r'; });
-    if (line.starts_with("defget_inputs(") || line.starts_with("get_inputs=") ||
-        (imports && (line.ends_with("get_inputs") || line.find("get_inputs,") != line.npos)))
-      return true;
-  }
-  return false;
-}
-
-/// The Python files of a folder, at any depth and in natural order.
-struct SuiteFiles {
-  std::vector<std::string> problems{};
-  std::vector<std::string> others{};  ///< Such as their helpers.
-};
-
-FXBENCH_LAZY SuiteFiles suite_files(const std::filesystem::path& folder) {
+/// The Python files of a folder, at any depth and in natural order. Links are followed, and each
+/// folder is entered once.
+FXBENCH_LAZY std::vector<std::string> python_files_in(const std::filesystem::path& folder) {
   namespace fs = std::filesystem;
-  SuiteFiles files;
+  std::vector<std::string> files;
   std::error_code error;
   if (!fs::is_directory(folder, error) || holds_results(folder)) return files;
-  for (fs::recursive_directory_iterator at(folder, error), end; !error && at != end;
-       at.increment(error)) {
+  std::set<fs::path> entered{fs::canonical(folder, error)};
+  for (fs::recursive_directory_iterator
+           at(folder, fs::directory_options::follow_directory_symlink, error),
+       end;
+       !error && at != end; at.increment(error)) {
     const fs::path& path = at->path();
-    if (path.filename().string().starts_with('.') || holds_results(path)) {
+    std::error_code ignored;
+    if (path.filename().string().starts_with('.') || holds_results(path) ||
+        (at->is_directory(ignored) && !entered.insert(fs::canonical(path, ignored)).second)) {
       at.disable_recursion_pending();
-    } else if (path.extension() == ".py" && at->is_regular_file()) {
-      (is_problem(path) ? files.problems : files.others).push_back(path);
+    } else if (path.extension() == ".py" && at->is_regular_file(ignored)) {
+      files.push_back(path);
     }
   }
   if (error) throw InputError("cannot read " + folder.string() + ": " + error.message());
-  sort_stably(files.problems, natural_less);
-  sort_stably(files.others, natural_less);
+  sort_stably(files, natural_less);
+  return files;
+}
+
+struct SuiteFiles {
+  std::vector<std::string> problems{};  ///< They define or import `get_inputs`.
+  std::vector<std::string> others{};    ///< Such as their helpers.
+};
+
+/// Python parses the files, and runs none of them.
+FXBENCH_LAZY SuiteFiles suite_files(const std::filesystem::path& folder) {
+  const std::vector<std::string> all = python_files_in(folder);
+  SuiteFiles files;
+  constexpr std::size_t at_once = 1000;  // A command's length has a limit.
+  for (std::size_t first = 0; first < all.size(); first += at_once) {
+    const std::size_t count = std::min(at_once, all.size() - first);
+    std::vector<std::string> command{python::executable(), "-c",
+                                     source_text(capture_modules().source("target_form")) +
+                                         "print(mark_problems(sys.argv[1:]))"};
+    for (std::size_t i = 0; i < count; ++i) command.push_back(all[first + i]);
+    const std::string marks = first_line_of(command);
+    if (marks.size() != count)
+      throw InputError(python::executable() + " could not read the files in " + folder.string());
+    for (std::size_t i = 0; i < count; ++i)
+      (marks[i] == '1' ? files.problems : files.others).push_back(all[first + i]);
+  }
   return files;
 }
 
@@ -70,7 +84,7 @@ FXBENCH_LAZY std::vector<Target> with_suites_opened(const std::vector<Target>& g
   for (const Target& target : given) {
     auto [problems, others] = suite_files(target.name);
     if (problems.empty()) targets.push_back(target);
-    for (const std::string& file : problems) targets.push_back({file, target.device, target.grad});
+    for (const std::string& file : problems) targets.emplace_back(target).name = file;
     if (problems.empty() || others.empty()) continue;
     constexpr std::size_t most = 10;
     const std::size_t more = others.size() - std::min(others.size(), most);

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <filesystem>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -27,8 +28,22 @@ struct PlannedRun {
     return context.specs.size() + facts.rivals.size();
   }
 
-  [[nodiscard]] bool fits_copies(const RunContext& context) const {
-    return context.machine.fits_copies(device, facts.held_bytes, sides(context));
+  /// Whether so many sides do not fit in memory, beside the check's two instances and one call.
+  [[nodiscard]] bool is_crowded(const Machine& machine, std::size_t sides) const {
+    const double usable = machine.usable_bytes(device);
+    // Where a call takes most of the memory, having fewer instances would not help.
+    const double room =
+        std::max(usable - (facts.working_bytes / 1.5 - facts.held_bytes), usable / 4);
+    return facts.held_bytes * static_cast<double>(sides + 2) > std::min(room, usable);
+  }
+
+  /// The worker must outlive it, and so must this.
+  FXBENCH_LAZY std::unique_ptr<Venue> venue(Worker& worker, const Machine& machine,
+                                            std::size_t sides, LoadOptions options = {}) const {
+    worker.use_variables(facts.variables);
+    options.share = is_crowded(machine, sides);
+    options.together = true;
+    return in_worker(worker, target, options);
   }
 };
 
@@ -38,23 +53,18 @@ class TargetProgress final : public SubjectProgress {
  public:
   /// Both arguments must outlive it.
   TargetProgress(const RunContext& context, const PlannedRun& run)
-      : SubjectProgress(context, run.target.name, run.folder(), run.device, sides_of(context, run),
+      : SubjectProgress(context, run.target.name, run.device, sides_of(context, run),
+                        {context, run.folder(), run.device, writer_for(run)},
                         as_results(context, context.store->runs_of(run.target.name))),
         run_(&run) {}
-
-  Loaded load(Worker& worker, LoadOptions options) const override {
-    options.share = !run_->fits_copies(context());
-    options.together = true;
-    return worker.load(run_->target, options);
-  }
 
   /// A target that capture could not run has not failed if that was a fault of one side only.
   void finish() const override {
     const Reached reached = run_->facts.reached;
     const Status one_sided = reached == Reached::built ? Status::mismatch : Status::failed;
-    const std::vector<RunRow> runs = context().store->runs_of(name());
+    const std::vector<Row> runs = context().store->runs_of(name());
     const bool found =
-        reached != Reached::end && std::any_of(runs.begin(), runs.end(), [&](const RunRow& row) {
+        reached != Reached::end && std::any_of(runs.begin(), runs.end(), [&](const Row& row) {
           return !row.rival && row.measurement.status == one_sided;
         });
     context().store->record(
@@ -68,10 +78,10 @@ class TargetProgress final : public SubjectProgress {
     return sides;
   }
 
-  static Report as_results(const RunContext& context, const std::vector<RunRow>& runs) {
+  static Report as_results(const RunContext& context, const std::vector<Row>& runs) {
     Report rows;
-    for (const RunRow& run : runs) {
-      rows.results.push_back(as_result(run, Phase::forward));
+    for (const Row& run : runs) {
+      rows.results.emplace_back(run).phase = Phase::forward;
       if (!run.comparison) continue;
       const Seconds time = run.measurement.median();
       rows.comparisons.push_back(
@@ -83,26 +93,32 @@ class TargetProgress final : public SubjectProgress {
     return rows;
   }
 
-  [[nodiscard]] bool is_rival(const std::string& spec) const {
-    return named(specs(), spec, "spec").is_rival;
+  static SubjectScripts::Writer writer_for(const PlannedRun& run) {
+    const auto source_of = [](const AnySpec& spec) {
+      return spec.is_rival ? Source{.call = "function"} : spec.callable_source;
+    };
+    return {source_of, [&run](const Script& script, const std::filesystem::path& folder) {
+              const std::vector<std::string>& rivals = run.facts.rivals;
+              const bool rival = std::count(rivals.begin(), rivals.end(), script.spec.name) > 0;
+              write_file(folder / script_name(run.word, script),
+                         target_script_text(run.target, script, rival, run.facts.variables));
+            }};
   }
 
-  [[nodiscard]] const Source* source_of(const AnySpec& spec) const override {
-    return spec.callable_source ? &*spec.callable_source : nullptr;
-  }
-
-  void write(const Script& script, const std::filesystem::path& folder) const override {
-    write_file(folder / script_name(run_->word, script),
-               target_script_text(run_->target, script, is_rival(script.spec.name)));
+  std::unique_ptr<Venue> venue(Worker& worker, LoadOptions options) const override {
+    return run_->venue(worker, context().machine, run_->sides(context()), options);
   }
 
   /// A row that comes again, with its script, keeps its comparison.
   void save(const Report& step) override {
-    const std::vector<RunRow> known = context().store->runs_of(name());
+    const std::vector<Row> known = context().store->runs_of(name());
     Report runs;
-    for (const ResultRow& row : step.results) {
-      RunRow& run = runs.runs.emplace_back(as_run(row));
-      run.rival = is_rival(row.spec);
+    for (const Row& row : step.results) {
+      Row& run = runs.runs.emplace_back(row);
+      run.graph.clear();
+      run.target = name();
+      run.phase = Phase::both;
+      run.comparison.reset();
       const auto take_comparison = [&](const auto& rows) {
         for (const auto& other : rows) {
           if (other.spec == row.spec && other.timer == row.timer) run.comparison = other.comparison;

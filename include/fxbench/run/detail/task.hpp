@@ -38,7 +38,7 @@ struct Task {
 
 /// `bytes` as a share of what a report may use of the device.
 inline double usable_share(const Machine& machine, const std::string& device, double bytes) {
-  const double usable = machine.memory_of(device) * (gpu_index(device) ? 0.9 : 0.5);
+  const double usable = machine.usable_bytes(device);
   return usable > 0 ? bytes / usable : 0;
 }
 
@@ -65,8 +65,10 @@ FXBENCH_LAZY Task with_memory(Task task, const RunContext& context, std::size_t 
   const auto share = [&](double bytes) {
     return usable_share(context.machine, task.device, bytes);
   };
-  task.held =
-      share(static_cast<double>(sides) * held) + process_share(context.machine, task.device);
+  const double process = process_share(context.machine, task.device);
+  // Each side of a whole run has a process of its own, and so has the reference.
+  task.held = task.run != nullptr ? static_cast<double>(sides + 1) * (share(held) + process)
+                                  : share(static_cast<double>(sides) * held) + process;
   task.call = share(working);
   task.peak = task.held + 3 * task.call;
   return task;

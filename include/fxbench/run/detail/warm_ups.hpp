@@ -115,10 +115,9 @@ class WarmUps {
 
   FXBENCH_LAZY static std::optional<Seconds> compile(Worker& worker, const Graph& graph,
                                                      const AnySpec& spec) {
-    std::optional<Seconds> took;
-    worker.load(graph, {.check = false});
-    if (worker.running()) took = worker.prepare(graph.name, spec.name, true).build.compile_time;
-    worker.release(graph.name);
+    Trial trial(in_worker(worker, graph), {{spec}}, {.check = false});
+    const std::optional<Seconds> took = trial.prepare(spec.name).build.compile_time;
+    trial.release();
     return took;
   }
 

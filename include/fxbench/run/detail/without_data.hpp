@@ -8,7 +8,7 @@
 #include <fxbench/core/source.hpp>
 #include <fxbench/core/text.hpp>
 #include <fxbench/torch/detail/modules.hpp>
-#include <fxbench/worker/detail/worker.hpp>
+#include <fxbench/trial/detail/worker.hpp>
 
 namespace fxbench::detail {
 

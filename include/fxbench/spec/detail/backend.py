@@ -56,6 +56,18 @@ def load_backend(path: str, function: str) -> Any:
     return backend
 
 
+def noting_reuse(backend: Any) -> Any:
+    """For a real torch.compile."""
+
+    @functools.wraps(backend, updated=())
+    def noted(*args: Any, **kwargs: Any) -> Any:
+        compiled = backend(*args, **kwargs)
+        remarks.private_memory |= bool(getattr(compiled, "reuses_outputs", False))
+        return compiled
+
+    return noted
+
+
 def call_backend(backend: Any, graph_module: torch.fx.GraphModule, inputs: list[Any]) -> Any:
     return as_first_compiled(functools.partial(run_backend, backend), graph_module, inputs)
 

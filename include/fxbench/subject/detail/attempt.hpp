@@ -18,6 +18,7 @@ namespace fxbench::detail {
 /// An exception as a status and a short reason.
 inline Problem problem_of(const std::exception& error) {
   if (dynamic_cast<const Skipped*>(&error) != nullptr) return {Status::skipped, error.what()};
+  if (const auto* lost = dynamic_cast<const WorkerLost*>(&error)) return lost->problem();
   const auto* torch_error = dynamic_cast<const c10::Error*>(&error);
   std::string text = torch_error != nullptr ? torch_error->what_without_backtrace() : error.what();
   // Autograd passes a Python exception on with its traceback, and CUDA errors come with advice.

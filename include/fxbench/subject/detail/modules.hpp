@@ -9,20 +9,30 @@ inline const ModuleSet& subject_modules() {
   static const auto* all = new ModuleSet("subject", {&capture_modules()},
 #include <fxbench/subject/detail/ambient.py>
 #include <fxbench/subject/detail/arguments.py>
+#include <fxbench/subject/detail/as_backend.py>
+#include <fxbench/subject/detail/checksum.py>
 #include <fxbench/subject/detail/draw.py>
 #include <fxbench/subject/detail/eager.py>
 #include <fxbench/subject/detail/gradients.py>
 #include <fxbench/subject/detail/harness.py>
 #include <fxbench/subject/detail/in_float64.py>
+#include <fxbench/subject/detail/native_backend.py>
+#include <fxbench/subject/detail/no_dropout.py>
 #include <fxbench/subject/detail/observe.py>
-#include <fxbench/subject/detail/real_compile.py>
+#include <fxbench/subject/detail/observer.py>
+#include <fxbench/subject/detail/other_values.py>
+#include <fxbench/subject/detail/parcel.py>
+#include <fxbench/subject/detail/plain_side.py>
 #include <fxbench/subject/detail/rebuild.py>
 #include <fxbench/subject/detail/replay.py>
 #include <fxbench/subject/detail/rival_weights.py>
 #include <fxbench/subject/detail/side.py>
+#include <fxbench/subject/detail/slope.py>
 #include <fxbench/subject/detail/thunder_levels.py>
 #include <fxbench/subject/detail/thunder_split.py>
 #include <fxbench/subject/detail/values.py>
+#include <fxbench/subject/detail/variation.py>
+#include <fxbench/subject/detail/whole.py>
   );
   return *all;
 }

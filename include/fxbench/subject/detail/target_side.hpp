@@ -1,97 +1,269 @@
-// A target's live instances, and one side's handle on its own.
+// A target's real callable under one spec, or as one of its rivals.
 #pragma once
 
-#include <boost/core/noncopyable.hpp>
+#include <algorithm>
 #include <cstddef>
-#include <functional>
+#include <cstdint>
+#include <exception>
 #include <memory>
 #include <optional>
 #include <string>
 #include <utility>
 #include <vector>
 
-#include <fxbench/core/detail/file_guard.hpp>
-#include <fxbench/core/lazy.hpp>
-#include <fxbench/core/workload.hpp>
-#include <fxbench/subject/detail/replay.hpp>
-#include <fxbench/subject/detail/tensors.hpp>
-#include <fxbench/subject/detail/whole_source.hpp>
+#include <fxbench/subject/detail/target_eager.hpp>
 
 namespace fxbench::detail {
 
-/// What the sides of one target have in common: side.py's WholeRun.
-class LiveTarget : boost::noncopyable {
+/// A template, so that only the units that make one pay to compile it.
+template <class = void>
+class TargetSide final : public Side {
  public:
-  /// Imports the user's file. With `share`, only one instance is alive at a time.
-  FXBENCH_LAZY LiveTarget(const Source& whole, bool share) : share_(share) {
-    scope_->define(Source(whole).include(subject_modules().source("in_float64")));
-    undo_.emplace(scope_->call("changes_undone"));
-    scope_->exec("whole = " + python_call("WholeRun", Code{whole.call}, share));
+  TargetSide(std::shared_ptr<LiveTarget<>> target, bool dropout, const AnySpec& spec)
+      : target_(std::move(target)),
+        dropout_(dropout),
+        rival_(spec.is_rival),
+        instance_(target_, dropout, spec) {}
+
+  std::vector<FirstCall> start(BuildStatus& build, const Passes& passes, bool observed) override {
+    std::vector<FirstCall> calls;
+    build.forward_problem = attempt([&] {
+      SideHost& host = instance_.host();
+      host.text("whole.redraw_output_gradients()");
+      if (observed) host.text("observer.note_values()");
+      const std::size_t count = instance_.calls();
+      for (std::size_t i = 0; i < count && instance_.is_live() && !cuda::context_is_broken(); ++i)
+        calls.push_back(instance_.call(i, 0, passes, observed));
+      if (instance_.is_live()) take_traits(build);
+    });
+    for (const FirstCall& call : calls)
+      build.has_backward = build.has_backward || call.differentiable;
+    if (!traits_.no_backward.empty() && target_->scope->eval("any(whole.roots.values())").truth()) {
+      build.has_backward = true;
+      build.backward_problem = {Status::skipped, traits_.no_backward};
+    }
+    instance_.when_built = [this, both = passes.backward](SideHost& host) {
+      make_rounds(host, {both});
+    };
+    return calls;
   }
 
-  ~LiveTarget() { python::lock_at_exit(); }
+  Outcome again(std::size_t call, std::uint64_t seed, const Passes& passes) override {
+    return repeating(
+        [&] { return instance_.replay(target_->writes() ? 0 : call, call, seed, passes); });
+  }
 
-  [[nodiscard]] const python::Namespace& scope() const { return *scope_; }
-  [[nodiscard]] bool shares() const { return share_; }
+  void settle(BuildStatus& build, const Passes& passes) override {
+    if (build.forward_problem || (target_->options.together && build.backward_problem)) return;
+    const bool both = passes.backward && !build.backward_problem;
+    instance_.when_built = [this, both](SideHost& host) { make_rounds(host, {both}); };
+    build.forward_problem = attempt([&] {
+      repeating([&] {
+        SideHost& host = instance_.host();
+        host.text("side.growth()");
+        if (!make_rounds(host, {both, passes.entering})) {
+          build.notes.push_back("it was still compiling after " + std::to_string(most_rounds) +
+                                " rounds of calls, so its time may include that");
+        }
+        take_traits(build);
+        build.grew = host.text("side.growth()");
+        return 0;
+      });
+    });
+    if (!build.grew.empty()) {
+      build.notes.push_back(build.grew +
+                            " and is not put back, so the time is of later calls than those given");
+    }
+  }
+
+  void age(const Passes& passes) override {
+    repeating([&] {
+      return instance_.host().text(python_call("side.age", calls_to_age, passes.backward));
+    });
+  }
+
+  std::optional<Scene> stage(Occasion occasion, bool rotates, const Passes& passes) override {
+    if (occasion == Occasion::other_sizes) return std::nullopt;  // Its calls have had them.
+    const bool varies = occasion == Occasion::other_values;
+    if (varies) FileGuard::of_this_process().divert();
+    const auto staged = std::make_shared<Staged>(*this, varies, rotates, passes);
+    return Scene{.eager = [staged] { return staged->eager(); },
+                 .own = [staged](std::uint64_t seed) { return staged->own(seed); },
+                 .call = last(),
+                 .overwritten = [staged] { return staged->overwritten(); },
+                 .elsewhere = [staged] { return staged->elsewhere(); },
+                 .aged_eager = [staged] { return staged->aged_eager(); }};
+  }
+
+  double derivative_gap(bool of_eager, std::uint64_t seed, double step) override {
+    const auto eager = of_eager ? std::make_unique<TargetInstance<>>(target_, dropout_) : nullptr;
+    SideHost& host = (eager ? *eager : instance_).host();
+    host.divert();
+    return std::stod(host.text(
+        python_call("observer.derivative_gap", seed, Code{python_value(Argument::real(step))})));
+  }
+
+  Measurement sample(Phase phase, const AnyTimer& timer, const MeasureOptions& options) override {
+    Measurement result =
+        repeating([&] { return instance_.host().sample(step_of(phase), timer, options); });
+    if (traits_.private_memory) result.peak_bytes.reset();
+    return result;
+  }
+
+  std::optional<std::int64_t> peak(Phase phase) override {
+    if (traits_.private_memory) return std::nullopt;
+    return instance_.host().peak(step_of(phase));
+  }
+
+  void with_workload(Phase phase, const UseWorkload& use) override {
+    instance_.local().with_workload(step_of(phase), use);
+  }
+
+  [[nodiscard]] bool same_random() const override { return traits_.same_random; }
+  [[nodiscard]] std::vector<DynamoEvent> events() const override { return traits_.events; }
+  [[nodiscard]] std::string process() const override { return instance_.process(); }
+
+  double rest() override {
+    if (!instance_.is_live() || process() == "self") return 0;
+    return std::stod(instance_.host().text("give_back_memory()"));
+  }
 
  private:
-  std::shared_ptr<const python::Namespace> scope_ = python::owned({});
-  std::optional<python::Entered> undo_;  ///< Of what the user's code does to global settings.
-  bool share_;
-};
+  /// Dynamo gives up on a function after 8 compilations, but a program may raise that limit.
+  static constexpr int most_rounds = 32;
 
-/// A new instance of the target, uncompiled, under a spec, or as a rival: side.py's Side.
-/// Everything but the constructor needs `enter()` to be held.
-class TargetSide {
- public:
-  FXBENCH_LAZY explicit TargetSide(std::shared_ptr<const LiveTarget> target,
-                                   const Source& compiler = {.call = "function"},
-                                   const std::string& rival = {})
-      : target_(std::move(target)), scope_(python::owned(target_->scope().branch())) {
-    scope_->define(compiler);
-    run(compile_callable_source(compiler) +
-        "\nside = " + python_call("Side", Code{"whole, compile_callable"}, rival));
+  /// The last call on one occasion.
+  class Staged {
+   public:
+    Staged(TargetSide& side, bool varies, bool rotates, Passes passes)
+        : side_(&side),
+          varies_(varies),
+          passes_(std::move(passes)),
+          // A rival may hold its weights in a form of its own.
+          setup_("variation = " + python_call("Variation", Code{"observer"}, !side.rival_) + '\n' +
+                 (varies ? python_call("variation.write", rotates) : "")),
+          eager_(std::make_shared<TargetEager<>>(side.target_, side.dropout_, setup_)) {}
+
+    EagerCall eager() {
+      EagerCall call{{.outcome = eager_->on_new_instance(side_->last(), {passes_.backward})}};
+      call.ran_backward = passes_.backward && !call.outcome[Group::gradient].empty();
+      TargetEager<>::equip(eager_, call, side_->last());
+      return call;
+    }
+
+    Outcome own(std::uint64_t seed, const std::string& more = {}) {
+      TargetInstance<>& instance = side_->instance_;
+      if (varies_) instance.host().divert();
+      passes_.entering(Phase::forward);
+      const bool first = made_.empty();
+      if (first) {
+        made_ = instance.host().text("side.made");
+        instance.host().execute("kept = KeptOutputs(observer)");
+      }
+      const Varied<> varied(instance, setup_ + '\n' + more + "\nobserver.note_values()");
+      Outcome outcome = instance.replay(0, side_->last(), seed, passes_);
+      if (first) {
+        overwritten_ = instance.host().text("kept.overwritten()");
+        movable_ = varies_ && instance.host().holds("variation.movable()");
+      }
+      return outcome;
+    }
+
+    std::optional<std::size_t> overwritten() {
+      if (overwritten_ == "[]") return std::nullopt;
+      TargetInstance<> eager(side_->target_, side_->dropout_);
+      eager.host().execute("kept = KeptOutputs(observer)");
+      const Varied<> varied(eager, setup_);
+      eager.replay(0, side_->last(), 0, {.backward = false});
+      const std::string first =
+          eager.host().text("min({*" + overwritten_ + "} - {*kept.overwritten()}, default='')");
+      return first.empty() ? std::nullopt : std::optional(std::stoul(first));
+    }
+
+    std::optional<Outcome> elsewhere() {
+      // A copy of them may not fit.
+      if (!movable_ || side_->target_->options.crowded) return std::nullopt;
+      return own(0, "variation.move()");
+    }
+
+    Outcome aged_eager() {
+      return eager_->on_new_instance(side_->last(), {passes_.backward},
+                                     python_call("side.age", Code{made_}, passes_.backward));
+    }
+
+   private:
+    TargetSide* side_;
+    bool varies_;
+    Passes passes_;
+    std::string setup_;
+    std::shared_ptr<TargetEager<>> eager_;
+    std::string made_;         ///< How many calls the side had made before.
+    std::string overwritten_;  ///< Which of its outputs were, as a list in Python.
+    bool movable_ = false;
+  };
+
+  [[nodiscard]] std::size_t last() const { return static_cast<std::size_t>(traits_.calls - 1); }
+
+  [[nodiscard]] Step step_of(Phase phase) const {
+    if (phase == Phase::backward) return {"run_backward", "prepare_backward"};
+    return {target_->options.together ? "run_both" : "run_forward",
+            target_->writes() ? "restore" : ""};
   }
 
-  [[nodiscard]] python::Entered enter() const { return python::Entered(eval("side.ambient()")); }
-
-  /// Holds the side's tensors and operators in float64, each value off by up to `jitter`.
-  FXBENCH_LAZY [[nodiscard]] python::Entered enter_float64(double jitter) const {
-    return python::Entered(scope_->call("in_float64", Code{"side.inputs"},
-                                        Code{python_value(Argument::real(jitter))}));
+  void take_traits(BuildStatus& build) {
+    traits_ = record_from<TargetTraits>(instance_.host().text("side.traits()"));
+    build.compile_time = std::max(Seconds(traits_.seconds), build.compile_time.value_or(Seconds{}));
+    build.graphs = traits_.graphs;
+    for (const std::string& note : traits_.notes) add_once(build.notes, note);
+    if (!target_->why_shared.empty()) {
+      add_once(build.notes, "its sides share one process, since in another " + target_->why_shared);
+    }
   }
 
-  [[nodiscard]] std::size_t calls() const { return std::stoul(text("len(side.calls)")); }
-
-  // Each takes a Python expression, in which `side` and `whole` are defined.
-  [[nodiscard]] python::Object eval(const std::string& code) const { return scope_->eval(code); }
-  [[nodiscard]] std::string text(const std::string& code) const { return eval(code).str(); }
-  [[nodiscard]] bool holds(const std::string& code) const { return eval(code).truth(); }
-  [[nodiscard]] Tensors tensors(const std::string& code) const { return tensors_of(eval(code)); }
-  [[nodiscard]] std::vector<std::string> texts(const std::string& code) const {
-    return eval(code).strings();
-  }
-  void run(const std::string& statement) const {
-    const FileGuard::Running running(FileGuard::Running::Code::program);
-    scope_->exec(statement);
-  }
-
-  /// Known once a call has run.
-  [[nodiscard]] Device device() const {
-    if (text("side.device.type") != "cuda") return {Device::Kind::cpu};
-    return {Device::Kind::cuda, std::stoi(text("side.device.index"))};
+  /// Repeats the calls until Dynamo has stopped compiling, so that what is timed is what lasts.
+  static bool make_rounds(SideHost& host, const Passes& passes) {
+    const std::string round = python_call("side.make_round", passes.backward);
+    int rounds = 0;
+    do {
+      for (int quiet = host.holds("side.is_eager") ? 1 : 0; quiet < 2;) {
+        if (rounds++ == most_rounds) break;
+        passes.entering(Phase::forward);
+        quiet = host.holds(round) ? 0 : quiet + 1;
+      }
+    } while (host.holds("side.stop_watching()") && rounds <= most_rounds);
+    return rounds <= most_rounds;
   }
 
-  /// All of the calls: `step` is one of Side's methods, and `prepare` another or empty.
-  [[nodiscard]] Workload workload(const std::string& step, const std::string& prepare) const {
-    std::function<void()> before;
-    if (!prepare.empty()) before = eval("side." + prepare);
-    return Workload(eval("side." + step), before, device());
+  /// No side is to blame for failing where eager, after as many calls, fails too.
+  template <class Calls>
+  auto repeating(const Calls& calls) {
+    try {
+      return calls();
+    } catch (const std::exception& error) {
+      const Problem problem = problem_of(error);
+      if (problem.status == Status::skipped || !instance_.is_live() ||
+          problem.reason.starts_with("OutOfMemoryError") ||
+          dynamic_cast<const TimerError*>(&error) != nullptr || !eager_fails_too()) {
+        throw;
+      }
+      throw Skipped(
+          "it cannot be timed: its calls work, but fail when repeated, in eager mode too: " +
+          problem.reason);
+    }
   }
 
- private:
-  std::shared_ptr<const LiveTarget> target_;
-  std::shared_ptr<const python::Namespace> scope_;
+  bool eager_fails_too() {
+    const std::string age = "side.age(" + instance_.host().text("side.made") + ')';
+    TargetInstance<> eager(target_, dropout_);
+    SideHost& host = eager.host();
+    return attempt([&] { host.text(age); }).has_value();
+  }
+
+  std::shared_ptr<LiveTarget<>> target_;
+  bool dropout_;
+  bool rival_;
+  TargetInstance<> instance_;
+  TargetTraits traits_;
 };
 
 }  // namespace fxbench::detail

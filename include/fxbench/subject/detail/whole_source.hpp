@@ -10,21 +10,25 @@
 
 namespace fxbench::detail {
 
-/// Defines WholeRun and Side. `call` gives the TargetFile.
-inline Source whole_source(const Target& target) {
-  return target_source(target, /*absolute=*/true)
-      .include(subject_modules().source("side real_compile"));
+/// Defines WholeRun, Side and Observer. `call` gives the WholeRun.
+inline Source whole_source(const Target& target, bool crowded) {
+  Source source =
+      target_source(target, /*absolute=*/true).include(subject_modules().source("observer"));
+  source.call = python_call("WholeRun", Code{"lambda: " + source.call}, target.wrap, crowded);
+  return source;
 }
 
 /// From a spec's source for graphs, its source for callables.
 inline Source as_dynamo_backend(Source source) {
   source.call =
-      "real_compile(function, as_backend(lambda graph_module, inputs: " + source.call + "))";
-  return source.include(subject_modules().source("replay"));
+      "torch.compile(function, backend=as_backend(lambda graph_module, inputs: " + source.call +
+      "))";
+  return source.include(subject_modules().source("as_backend replay"));
 }
 
-/// Defines `compile_callable` from a spec's call.
+/// Defines `compile_callable` from a spec's call. It is None for one that changes nothing.
 inline std::string compile_callable_source(const Source& spec) {
+  if (spec.call == "function") return "compile_callable = None";
   return "def compile_callable(function):\n    return " + spec.call;
 }
 

@@ -15,41 +15,31 @@ FRAMES = "torch._dynamo.convert_frame"
 OUTPUT_GRAPH = "torch._dynamo.output_graph.OutputGraph"
 
 
-def backend_wrapper(model: Any) -> Any:
-    """torch.compile's, if the callable or a module in it has been compiled already."""
-    for part in model.modules() if isinstance(model, torch.nn.Module) else [model]:
-        wrapper = getattr(part, "_compiled_call_impl", None) or part
-        context = vars(part).get("dynamo_ctx") if isinstance(part, torch.nn.Module) else None
-        if inspect.isfunction(wrapper) and hasattr(wrapper, "get_compiler_config"):
-            context = inspect.getclosurevars(wrapper).nonlocals.get("self")
-        backend: Any = getattr(context, "callback", None)
-        while hasattr(backend, "_torchdynamo_orig_backend"):
-            backend = backend._torchdynamo_orig_backend
-        if isinstance(backend, torch._TorchCompileInductorWrapper | torch._TorchCompileWrapper):
-            return backend
-    return None
+def dynamo_context(compiled: Any) -> Any:
+    """Of what torch.compile returned."""
+    if inspect.isfunction(compiled):
+        return inspect.getclosurevars(compiled).nonlocals.get("self")
+    return vars(compiled).get("dynamo_ctx")
 
 
-def compiled_with(model: Any) -> dict[str, Any]:
-    """The arguments that torch.compile was given for that."""
-    if (backend := backend_wrapper(model)) is None:
-        return {}
+def compiled_with(compiled: Any) -> dict[str, Any]:
+    """The arguments that torch.compile was given for what it returned. Empty for anything else."""
+    context = dynamo_context(compiled)
+    backend: Any = getattr(context, "callback", None)
+    while hasattr(backend, "_torchdynamo_orig_backend"):
+        backend = backend._torchdynamo_orig_backend
     if isinstance(backend, torch._TorchCompileInductorWrapper):
-        return {"options": backend.config, "dynamic": backend.dynamic}
-    return {"backend": backend.compiler_name, "dynamic": backend.dynamic, **backend.kwargs}
-
-
-def uncompiled_form(function: Any) -> Any:
-    """The callable without the torch.compile that its program put on it or on its modules."""
-    function = getattr(function, "_orig_mod", function)
-    for module in function.modules() if isinstance(function, torch.nn.Module) else ():
-        module._compiled_call_impl = None
-    return function
+        own = {"options": backend.config}
+    elif isinstance(backend, torch._TorchCompileWrapper):
+        own = {"backend": backend.compiler_fn, **backend.kwargs}
+    else:
+        return {}
+    return own | {"dynamic": backend.dynamic, "fullgraph": context.fullgraph}
 
 
 class DynamoShare:
-    """One side's part of Dynamo's state. Sides that run the same code would otherwise use up each
-    other's recompilations, and make each other's sizes dynamic.
+    """One side's part of Dynamo's state, where sides share the caller's process. They would
+    otherwise use up each other's recompilations, and make each other's sizes dynamic.
     """
 
     def __init__(self, everyones: collections.Counter[Any]) -> None:

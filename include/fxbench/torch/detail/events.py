@@ -184,10 +184,11 @@ class Events:
                 continue
             events.append(event | ({"source": home} if is_dynamos(event["source"]["file"]) else {}))
             if kind == "recompile_limit":
-                calls = event["count"] + self.compiled_calls[code]
+                counted = self.compiled_calls[code]  # Only by a backend of ours.
+                calls = f" in {event['count'] + counted} calls" if counted else ""
                 events[-1]["reason"] = (
-                    f"it was compiled {self.compilations[code]} times in {calls} calls, and any"
-                    f" call that fails its guards now runs in eager mode; the last to fail was"
+                    f"it was compiled {self.compilations[code]} times{calls}, and any call that"
+                    f" fails its guards now runs in eager mode; the last to fail was"
                     f" {event['reason']}"
                 )
         return events

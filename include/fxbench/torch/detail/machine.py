@@ -3,6 +3,7 @@ R"""(machine: what a worker asks about its versions, its GPUs and their memory."
 import gc
 import importlib.metadata
 import json
+import os
 import platform
 import re
 
@@ -26,8 +27,25 @@ def compile_serially(serial: bool) -> None:
     config.compile_threads = 1 if serial else config.decide_compile_threads()
 
 
+def begin_side(serial: bool) -> int:
+    """Gives the number of its process."""
+    if serial:
+        compile_serially(True)
+    return os.getpid()
+
+
 def collect_garbage() -> None:
     gc.collect()
+
+
+def give_back_memory(only_if_short: bool = False) -> int:
+    """Other processes need what PyTorch keeps for later calls. Gives the bytes still held."""
+    if not torch.cuda.is_initialized():
+        return 0
+    spare = torch.cuda.memory_reserved() - torch.cuda.memory_allocated()
+    if not only_if_short or (spare > 1 << 28 and 2 * spare > torch.cuda.mem_get_info()[0]):
+        torch.cuda.empty_cache()
+    return gpu_memory_figure("reserved_bytes.all.current")
 
 
 def installed(package: str) -> str:

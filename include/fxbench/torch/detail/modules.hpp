@@ -9,6 +9,7 @@ inline const ModuleSet& torch_modules() {
   static const auto* all = new ModuleSet("torch", {&python_modules()},
 #include <fxbench/torch/detail/cache_keys.py>
 #include <fxbench/torch/detail/caches.py>
+#include <fxbench/torch/detail/compile_sites.py>
 #include <fxbench/torch/detail/configs.py>
 #include <fxbench/torch/detail/custom_ops.py>
 #include <fxbench/torch/detail/dynamo.py>
@@ -24,7 +25,9 @@ inline const ModuleSet& torch_modules() {
 #include <fxbench/torch/detail/subclasses.py>
 #include <fxbench/torch/detail/switches.py>
 #include <fxbench/torch/detail/takeover.py>
+#include <fxbench/torch/detail/tampering.py>
 #include <fxbench/torch/detail/turns.py>
+#include <fxbench/torch/detail/variables.py>
 #include <fxbench/torch/detail/without_data.py>
   );
   return *all;

@@ -1,4 +1,4 @@
-R"""(takeover: takes over torch.compile in a script's process. It leaves PyTorch unimported."""
+R"""(takeover: takes over torch.compile in a program's process. It leaves PyTorch unimported."""
 
 import functools
 import sys
@@ -6,18 +6,24 @@ from collections.abc import Callable
 from typing import Any
 
 
-def replace_compile(torch: Any, compile_instead: Callable[[Any, dict[str, Any]], Any]) -> Any:
-    """Gives the original."""
+# These call torch.compile to run an operator such as torch.cond, in eager mode too.
+PYTORCHS_OWN = ("torch._", "torch.nn.attention.", "torch.export.")
+
+
+def replace_compile(torch: Any, compile_instead: Callable[[Any, dict[str, Any], str], Any]) -> Any:
+    """Gives the original. The last argument is the caller's place, or empty if it is PyTorch."""
     original = torch.compile
 
     @functools.wraps(original)
     def replaced_compile(model: Any = None, **options: Any) -> Any:
+        if torch.compiler.is_compiling():  # Dynamo would inline it, and ignore its options.
+            return (lambda function: function) if model is None else model
+        caller = sys._getframe(1)
+        own = caller.f_globals.get("__name__", "").startswith(PYTORCHS_OWN)
+        place = "" if own else f"{caller.f_code.co_filename}:{caller.f_lineno}"
         if model is None:
-            return functools.partial(replaced_compile, **options)
-        caller = sys._getframe(1).f_globals.get("__name__", "")
-        if caller.startswith(("torch._higher_order_ops.", "torch.nn.attention.")):
-            return original(model, **options)  # How these run in eager mode.
-        return compile_instead(model, options)
+            return lambda function: compile_instead(function, options, place)
+        return compile_instead(model, options, place)
 
     torch.compile = replaced_compile
     return original

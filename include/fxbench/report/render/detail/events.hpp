@@ -1,6 +1,8 @@
 // Dynamo's graph breaks, skipped frames and recompilations, as lines of text.
 #pragma once
 
+#include <cstdint>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -8,6 +10,7 @@
 #include <fxbench/graph/graph.hpp>
 #include <fxbench/graph/print.hpp>
 #include <fxbench/report/detail/numbers.hpp>
+#include <fxbench/report/record.hpp>
 
 namespace fxbench::detail {
 
@@ -44,6 +47,26 @@ FXBENCH_LAZY std::vector<std::string> event_lines(const std::vector<DynamoEvent>
     if (!event.source.file.empty()) line += " (" + describe(event.source) + ')';
   }
   return lines;
+}
+
+/// "model.py:build runs under torch.compile: 2 graphs, 1 graph break."
+/// Breaks are only counted if Dynamo was `watched`.
+FXBENCH_LAZY std::string describe_compiling(const TargetSummary& target, std::int64_t graphs,
+                                            bool watched) {
+  using Kind = DynamoEvent::Kind;
+  std::map<Kind, std::int64_t> counts;
+  for (const DynamoEvent& event : target.events)
+    counts[event.kind] += event.kind == Kind::recompile ? event.count : 1;
+  std::vector<std::string> parts{counted(graphs, "graph")};
+  if (watched && (counts.contains(Kind::graph_break) || !counts.contains(Kind::skipped_frame)))
+    parts.push_back(counted(counts[Kind::graph_break], "graph break"));
+  if (counts.contains(Kind::skipped_frame))
+    parts.push_back(counted(counts[Kind::skipped_frame], "skipped frame"));
+  if (counts.contains(Kind::recompile))
+    parts.push_back(counted(counts[Kind::recompile], "recompilation"));
+  return target.name + (target.as_written ? " runs as written, under its own" : " runs under") +
+         " torch.compile: " + join(parts, ", ") +
+         (target.reason.empty() ? "" : "; " + target.reason) + '.';
 }
 
 }  // namespace fxbench::detail

@@ -87,11 +87,11 @@ class SectionPanel {
   }
 
  private:
-  using Rows = std::vector<const ResultRow*>;
+  using Rows = std::vector<const Row*>;
 
   FXBENCH_LAZY [[nodiscard]] std::string phase_html(Phase phase) const {
     std::vector<Rows> by_timer;
-    for (const ResultRow* row : section_.results) {
+    for (const Row* row : section_.results) {
       if (row->phase != phase) continue;
       const auto known = std::find_if(by_timer.begin(), by_timer.end(), [&](const Rows& rows) {
         return rows[0]->timer == row->timer;
@@ -100,9 +100,8 @@ class SectionPanel {
     }
     // The remarks say why a whole timer was skipped.
     std::erase_if(by_timer, [](const Rows& rows) {
-      return std::all_of(rows.begin(), rows.end(), [](const ResultRow* row) {
-        return row->measurement.status == Status::skipped;
-      });
+      return std::all_of(rows.begin(), rows.end(),
+                         [](const Row* row) { return row->measurement.status == Status::skipped; });
     });
     if (by_timer.empty()) return "";
     std::string out = "<div>";
@@ -114,7 +113,7 @@ class SectionPanel {
   /// The results of one pass under one timer.
   FXBENCH_LAZY [[nodiscard]] std::string times_html(const Rows& rows) const {
     std::vector<const Measurement*> timed;
-    for (const ResultRow* row : rows) {
+    for (const Row* row : rows) {
       if (row->measurement.ok()) timed.push_back(&row->measurement);
     }
     const auto axis = timed.empty() ? std::nullopt : std::optional(TimeAxis(timed));
@@ -123,7 +122,7 @@ class SectionPanel {
         R"(</th><th class="number">median</th><th class="plot">)" +
         (axis ? axis->labels_html() : "") +
         "</th><th class=\"number\">ratio</th><th></th><th></th></tr></thead><tbody>\n";
-    for (const ResultRow* row : rows) {
+    for (const Row* row : rows) {
       const Measurement& measured = row->measurement;
       out += "<tr>" + cell_html(html_text(row->spec));
       if (measured.ok()) {
@@ -139,11 +138,11 @@ class SectionPanel {
     return out + "</tbody></table>\n";
   }
 
-  FXBENCH_LAZY [[nodiscard]] std::string timed_cells(const ResultRow& row, const Rows& beside,
+  FXBENCH_LAZY [[nodiscard]] std::string timed_cells(const Row& row, const Rows& beside,
                                                      const TimeAxis& axis) const {
     const ComparisonRow* compared = section_.comparison(row.spec, row.timer, row.phase);
     std::optional<Seconds> baseline;
-    for (const ResultRow* other : beside) {
+    for (const Row* other : beside) {
       if (compared != nullptr && other->spec == compared->baseline && other->measurement.ok()) {
         baseline = other->measurement.median();
       }
@@ -167,9 +166,9 @@ class SectionPanel {
 
   /// One column for each spec, from the first timer that saw its launches. Bars share one scale.
   FXBENCH_LAZY [[nodiscard]] std::string kernels_html(Phase phase) const {
-    std::vector<std::pair<const ResultRow*, std::vector<KernelGroup>>> columns;
+    std::vector<std::pair<const Row*, std::vector<KernelGroup>>> columns;
     Seconds longest{};
-    for (const ResultRow* row : section_.results) {
+    for (const Row* row : section_.results) {
       const auto shown = [&](const auto& column) { return column.first->spec == row->spec; };
       if (row->phase != phase || !row->measurement.ok() || row->measurement.kernels.empty() ||
           std::any_of(columns.begin(), columns.end(), shown)) {

@@ -20,7 +20,7 @@ namespace fxbench::detail {
 /// One pass of one graph under one timer, with a line for each spec. Both axes are logarithmic.
 class SizePlot {
  public:
-  void add(const GraphSummary& graph, double elements, const ResultRow& row) {
+  void add(const GraphSummary& graph, double elements, const Row& row) {
     const Point point{&graph, std::log1p(elements), row.measurement.median()};
     lines_[row.spec].push_back(point);
     if (!(point.size >= smallest_.size)) smallest_ = point;
@@ -81,7 +81,7 @@ FXBENCH_LAZY std::string sizes_html(const std::vector<Section>& sections) {
   for (const Section& section : sections) {
     const auto& sizes = section.graph.sizes;
     if (!sizes || sizes->spread_of.empty()) continue;
-    for (const ResultRow* row : section.results) {
+    for (const Row* row : section.results) {
       if (!row->measurement.ok()) continue;
       plots[{sizes->spread_of, row->timer, row->phase}].add(
           section.graph, static_cast<double>(sizes->elements), *row);

@@ -16,9 +16,9 @@ namespace fxbench::detail {
 
 /// A bar for each correct target, in the order of their speed-ups, on a logarithmic axis.
 FXBENCH_LAZY std::string spread_html(const Report& report, const Score& score) {
-  const std::vector<const RunRow*> runs = by_speedup(report, score);
+  const std::vector<const Row*> runs = by_speedup(report, score);
   if (runs.empty()) return "";
-  const auto gain = [](const RunRow* run) {
+  const auto gain = [](const Row* run) {
     return -std::log(std::clamp(run->comparison.value_or(Comparison{}).ratio, 1e-6, 1e6));
   };
   const double low = std::min(gain(runs.front()), -0.2);

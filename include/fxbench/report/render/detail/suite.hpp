@@ -70,7 +70,7 @@ FXBENCH_LAZY Table shared_faults_table(const Report& report) {
   for (const TargetSummary& target : report.targets) {
     if (target.status == Status::failed) add(target.name, "", target.status, target.reason);
   }
-  for (const RunRow& run : report.runs) {
+  for (const Row& run : report.runs) {
     if (is_fault(run.measurement.status))
       add(run.target, run.spec, run.measurement.status, run.measurement.reason);
   }

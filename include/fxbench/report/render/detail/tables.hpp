@@ -91,7 +91,7 @@ FXBENCH_LAZY std::string verdict_word(const Section& section, Verdict verdict, b
          (is_traced_path(section) ? " (traced path)" : "");
 }
 
-FXBENCH_LAZY Table::Row pair_cells(const Section& section, const ResultRow& row, std::string phase,
+FXBENCH_LAZY Table::Row pair_cells(const Section& section, const Row& row, std::string phase,
                                    const TimedPair& pair, bool worse = false) {
   const auto& [ratio, low, high, verdict] = pair.comparison;
   return {row.timer,
@@ -118,7 +118,7 @@ FXBENCH_LAZY Table empty_times_table() {
 
 /// A row for each spec that has both passes under `timer`.
 FXBENCH_LAZY void add_both_passes(Table& table, const Section& section, const std::string& timer) {
-  for (const ResultRow* row : section.results) {
+  for (const Row* row : section.results) {
     if (row->timer != timer || row->phase != Phase::forward) continue;
     if (const auto both = both_passes(section, row->spec, timer))
       table.add(pair_cells(section, *row, "forward+backward", *both));
@@ -127,7 +127,7 @@ FXBENCH_LAZY void add_both_passes(Table& table, const Section& section, const st
 
 inline std::vector<std::string> timers_of(const Section& section) {
   std::vector<std::string> timers;
-  for (const ResultRow* row : section.results) add_once(timers, row->timer);
+  for (const Row* row : section.results) add_once(timers, row->timer);
   return timers;
 }
 
@@ -135,7 +135,7 @@ inline std::vector<std::string> timers_of(const Section& section) {
 FXBENCH_LAZY Table times_table(const Section& section) {
   Table table = empty_times_table();
   for (const std::string& timer : timers_of(section)) {
-    for (const ResultRow* row : section.results) {
+    for (const Row* row : section.results) {
       if (row->timer != timer || !row->measurement.ok()) continue;
       const std::string phase(section.whole ? "whole" : to_string(row->phase));
       const auto is_its_baseline = [&](const ComparisonRow* other) {
@@ -167,14 +167,14 @@ FXBENCH_LAZY Table specs_table(const Section& section) {
                                        {"backward peak", number},
                                        {"memory"}});
   std::vector<std::string> seen;
-  for (const ResultRow* first : section.results) {
+  for (const Row* first : section.results) {
     const std::string& spec = first->spec;
     if (!first->measurement.ok() || std::find(seen.begin(), seen.end(), spec) != seen.end())
       continue;
     seen.push_back(spec);
     const auto peak = [&](Phase phase) {
       std::string text;
-      for (const ResultRow* row : section.results) {
+      for (const Row* row : section.results) {
         const auto& bytes = row->measurement.peak_bytes;
         if (row->spec == spec && row->phase == phase && row->measurement.ok() && bytes)
           text = format_bytes(*bytes);
@@ -206,7 +206,7 @@ FXBENCH_LAZY std::vector<std::string> remarks_of(const Section& section) {
   };
   std::vector<Remark> remarks;
   Remark everything{""};
-  const auto note = [](Remark& remark, const ResultRow& row) {
+  const auto note = [](Remark& remark, const Row& row) {
     const auto add = [](std::vector<std::string>& names, std::string_view name) {
       if (std::find(names.begin(), names.end(), name) == names.end()) names.emplace_back(name);
     };
@@ -214,7 +214,7 @@ FXBENCH_LAZY std::vector<std::string> remarks_of(const Section& section) {
     add(remark.timers, row.timer);
     add(remark.phases, to_string(row.phase));
   };
-  for (const ResultRow* row : section.results) {
+  for (const Row* row : section.results) {
     note(everything, *row);
     std::vector<std::string> texts;
     const Measurement& result = row->measurement;
@@ -247,7 +247,7 @@ FXBENCH_LAZY std::string status_counts(const std::vector<Section>& sections) {
   std::int64_t failed_targets = 0;
   std::int64_t partly = 0;
   for (const Section& section : sections) {
-    for (const ResultRow* row : section.results) {
+    for (const Row* row : section.results) {
       ++counts[row->measurement.status];
       if (row->measurement.ok() && row->checked == Checked::partly) ++partly;
     }

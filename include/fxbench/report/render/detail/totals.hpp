@@ -25,7 +25,7 @@ FXBENCH_LAZY std::optional<Seconds> graph_time(const Section& section, const std
                                                const std::string& timer) {
   std::optional<Seconds> sum;
   for (const Phase phase : {Phase::forward, Phase::backward}) {
-    const auto is_timed = [&](const ResultRow* row) {
+    const auto is_timed = [&](const Row* row) {
       return row->phase == phase && row->timer == timer && row->measurement.ok();
     };
     if (std::none_of(section.results.begin(), section.results.end(), is_timed)) continue;
@@ -40,7 +40,7 @@ FXBENCH_LAZY std::optional<Seconds> graph_time(const Section& section, const std
 FXBENCH_LAZY Seconds graph_time(const Section& section) {
   Seconds most{};
   if (section.graph.outgrown) return most;
-  for (const ResultRow* row : section.results)
+  for (const Row* row : section.results)
     most = std::max(most, graph_time(section, row->spec, row->timer).value_or(Seconds{}));
   return most;
 }
@@ -92,7 +92,7 @@ FXBENCH_LAZY std::optional<Totals> totals_of_target(const std::vector<const Sect
       continue;
     }
     timed.emplace_back(graph_time(*section), section);
-    for (const ResultRow* row : section->results) {
+    for (const Row* row : section->results) {
       if (row->measurement.ok()) add_once(timers, row->timer);
     }
   }

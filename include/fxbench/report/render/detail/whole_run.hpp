@@ -16,23 +16,26 @@
 
 namespace fxbench::detail {
 
-/// What Dynamo did that keeps a compiler from helping, the gravest first.
-FXBENCH_LAZY std::vector<std::string> obstacles(const WholeRun& run) {
+/// What Dynamo did that keeps a compiler from helping, the gravest first. That is read from the
+/// spec's `own` run, if there is one that used Dynamo.
+FXBENCH_LAZY std::vector<std::string> obstacles(const WholeRun& run, const Row* own = nullptr) {
   using enum DynamoEvent::Kind;
   constexpr double nearly_all = 0.9;
   const TargetSummary& target = run.target;
+  const bool ran = own != nullptr && own->graphs;
+  const std::vector<DynamoEvent>& events = ran ? own->events : target.events;
   std::vector<std::string> found;
-  if (run.has_no_graph) {
+  if (ran ? own->graphs == 0 : run.has_no_graph) {
     found.emplace_back("Dynamo captured no graph");
   } else if (target.covered && *target.covered < nearly_all) {
     found.push_back(format_share(*target.covered) + " of the call is inside graphs");
   }
   const auto add_first = [&](DynamoEvent::Kind kind, const std::string& words) {
     const auto is_kind = [&](const DynamoEvent& event) { return event.kind == kind; };
-    const auto first = std::find_if(target.events.begin(), target.events.end(), is_kind);
-    if (first == target.events.end()) return;
+    const auto first = std::find_if(events.begin(), events.end(), is_kind);
+    if (first == events.end()) return;
     const SourceLine& source = first->source;
-    const auto others = std::count_if(first + 1, target.events.end(), is_kind);
+    const auto others = std::count_if(first + 1, events.end(), is_kind);
     found.push_back(words + (first->function.empty() ? "a function" : first->function) +
                     (source.file.empty() ? ""
                                          : " (" + source.file.substr(source.file.rfind('/') + 1) +
@@ -65,18 +68,18 @@ FXBENCH_LAZY std::string speed_words(const TimedPair& pair, const ComparisonRow&
 /// Without its subject: "is wrong: ...", or "is no faster than eager by wall (...); why".
 FXBENCH_LAZY std::string outcome_words(const Section& section, const std::string& spec,
                                        bool rival) {
-  std::vector<const ResultRow*> rows;
+  std::vector<const Row*> rows;
   std::copy_if(section.results.begin(), section.results.end(), std::back_inserter(rows),
-               [&](const ResultRow* row) { return row->spec == spec; });
-  const auto first_with = [&](Status status) -> const ResultRow* {
-    const auto found = std::find_if(rows.begin(), rows.end(), [&](const ResultRow* row) {
+               [&](const Row* row) { return row->spec == spec; });
+  const auto first_with = [&](Status status) -> const Row* {
+    const auto found = std::find_if(rows.begin(), rows.end(), [&](const Row* row) {
       return row->measurement.status == status;
     });
     return found == rows.end() ? nullptr : *found;
   };
-  const ResultRow* timed = first_with(Status::ok);
-  const ResultRow* failed = first_with(Status::failed);
-  if (const ResultRow* wrong = first_with(Status::mismatch))
+  const Row* timed = first_with(Status::ok);
+  const Row* failed = first_with(Status::failed);
+  if (const Row* wrong = first_with(Status::mismatch))
     return "is wrong: " + wrong->measurement.reason;
   if (timed == nullptr && failed != nullptr) return "fails: " + failed->measurement.reason;
   if (timed == nullptr) return "was skipped for the whole run: " + rows[0]->measurement.reason;
@@ -85,7 +88,7 @@ FXBENCH_LAZY std::string outcome_words(const Section& section, const std::string
   std::vector<std::string> alone;
   std::vector<std::string> more;
   bool gains = true;
-  for (const ResultRow* row : rows) {
+  for (const Row* row : rows) {
     if (const auto pair = timed_pair(section, spec, row->timer, Phase::both)) {
       speeds.push_back(
           speed_words(*pair, *section.comparison(spec, row->timer, Phase::both), speeds.empty()));
@@ -98,10 +101,16 @@ FXBENCH_LAZY std::string outcome_words(const Section& section, const std::string
   }
   if (failed != nullptr)
     more.push_back("it fails under " + failed->timer + ": " + failed->measurement.reason);
+  for (const Row* row : {timed, section.results[0]}) {  // The first is the baseline's.
+    if (row->grew.empty()) continue;
+    more.push_back(row->grew + ", so later calls than those given were timed");
+    break;
+  }
   if (timed->checked == Checked::no) more.emplace_back("its results were not checked");
   if (timed->checked == Checked::partly) more.emplace_back("its results were only partly checked");
   if (!gains && !rival) {
-    for (std::string& obstacle : obstacles(*section.run)) more.push_back(std::move(obstacle));
+    for (std::string& obstacle : obstacles(*section.run, timed))
+      more.push_back(std::move(obstacle));
   }
   more.insert(more.begin(),
               speeds.empty() ? "takes " + join(alone, " and ") : "is " + join(speeds, ", and "));
@@ -118,7 +127,7 @@ FXBENCH_LAZY std::vector<std::string> verdict_sentences(const Section& section) 
   };
   if (target.status == Status::failed) say("it fails: " + target.reason);
   std::vector<std::string> specs;
-  for (const ResultRow* row : section.results) {
+  for (const Row* row : section.results) {
     const std::vector<std::string>& all = section.settings->specs;
     const bool baseline = !all.empty() && row->spec == all[0];
     if (!baseline || is_fault(row->measurement.status)) add_once(specs, row->spec);
@@ -147,6 +156,11 @@ FXBENCH_LAZY std::vector<std::string> verdict_sentences(const std::vector<Sectio
 FXBENCH_LAZY std::vector<std::string> target_facts(const WholeRun& run) {
   const TargetSummary& target = run.target;
   std::vector<std::string> lines;
+  if (!run.results.empty()) {
+    lines.emplace_back(target.as_written
+                           ? "it runs as written: specs apply where it calls torch.compile"
+                           : "specs wrap the whole callable");
+  }
   if (run.has_no_graph && target.status == Status::ok)
     lines.emplace_back("Dynamo captured no graph");
   if (target.covered)

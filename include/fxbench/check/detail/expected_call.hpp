@@ -1,0 +1,123 @@
+// One of eager's calls, and the judgement of a side's call against it.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <utility>
+
+#include <fxbench/check/detail/expectation.hpp>
+#include <fxbench/core/lazy.hpp>
+#include <fxbench/subject/detail/side.hpp>
+
+namespace fxbench::detail {
+
+FXBENCH_LAZY Mismatch stray_write(std::size_t input, const std::string& label) {
+  return {.reason = label + " differs from eager: it was written to",
+          .group = Group::input,
+          .index = static_cast<std::int64_t>(input),
+          .tensor = label};
+}
+
+/// A template, so that only the units that judge pay to compile it.
+template <class = void>
+class ExpectedCall {
+ public:
+  ExpectedCall(EagerCall call, CheckTolerance tolerance)
+      : has_gradients_(call.ran_backward),
+        expectation_(std::move(call.outcome), guarded(call), call.exact, tolerance) {}
+
+  [[nodiscard]] const Outcome& expected() const { return expectation_.expected(); }
+  [[nodiscard]] bool has_gradients() const { return has_gradients_; }
+
+  Judgement judge(Outcome actual, JudgedSide about) {
+    about.backward = about.backward && has_gradients_;
+    if (auto other = compare_apart_from_values(actual))
+      return {.mismatch = other, .checked = {true, about.backward}};
+    leave_out_unpaired(actual);
+    Judgement found = expectation_.judge(actual, about);
+    if (!found.mismatch && actual.spoilt_gradient && !expected().spoilt_gradient) {
+      found.mismatch = {.reason = "its backward pass writes to the gradient that it is given",
+                        .group = Group::gradient,
+                        .flaw = Flaw::overwritten};
+    }
+    if (actual.unpaired.empty()) return found;
+    const std::string doubt =
+        "it has no counterpart of " + actual.unpaired[0] + ", so its weights are its own";
+    if (found.mismatch) found.mismatch->reason += "; " + doubt;
+    found.lower(Phase::backward, Checked::partly, doubt);
+    return found;
+  }
+
+  /// For a call that cannot be made again. What depends on random numbers is left out.
+  Judgement judge_once(const Outcome& actual, bool backward) {
+    Judgement found = judge(actual, {.backward = backward});
+    return found.other_stream ? Judgement{.mismatch = found.mismatch} : found;
+  }
+
+ private:
+  static Again guarded(const EagerCall& call) {
+    if (!call.again || !call.before_made_up_values) return call.again;
+    return [again = call.again, before = call.before_made_up_values](std::uint64_t seed) {
+      if (Probe<>::makes_up_values()) before();
+      return again(seed);
+    };
+  }
+
+  [[nodiscard]] std::optional<Mismatch> compare_apart_from_values(const Outcome& actual) const {
+    const Outcome& eager = expected();
+    if (actual.form != eager.form) {
+      constexpr std::size_t most = 200;
+      return Mismatch{valid_utf8("it returns (" + actual.form.substr(0, most) +
+                                 "), and eager returns (" + eager.form.substr(0, most) + ')')};
+    }
+    if (actual.texts != eager.texts) return Mismatch{"it returns other text than eager does"};
+    if (actual.strays.empty()) return std::nullopt;
+    return stray_write(actual.strays[0], eager.label({Group::input, actual.strays[0]}));
+  }
+
+  /// A rival says nothing about the tensors that only the callable has.
+  void leave_out_unpaired(Outcome& actual) const {
+    const auto& names = actual.unpaired;
+    for (const Group group : {Group::input, Group::gradient}) {
+      const std::size_t count = std::min(actual[group].size(), expected()[group].size());
+      for (std::size_t i = 0; i < count && !names.empty(); ++i) {
+        if (std::find(names.begin(), names.end(), actual.names[group].at(i)) == names.end())
+          continue;
+        actual[group][i] = expected()[group][i];
+        if (group == Group::gradient) actual.layouts[group].at(i) = expected().layouts[group].at(i);
+      }
+    }
+  }
+
+  bool has_gradients_;
+  Expectation expectation_;
+};
+
+/// Runs `judge`. An exception is a problem of the pass that it came from, and after one in
+/// backward, forward is judged alone.
+FXBENCH_LAZY void judge_passes(BuildStatus& build, const Passes& passes,
+                               const std::function<void(const Passes&)>& judge) {
+  Phase running = Phase::forward;
+  const PassHook hook = [&](Phase phase) {
+    running = phase;
+    passes.entering(phase);
+  };
+  const bool backward = passes.backward && !build.backward_problem;
+  build.forward_problem = attempt([&] { judge({backward, hook}); });
+  if (!build.forward_problem || running != Phase::backward) return;
+  build.backward_problem = std::exchange(build.forward_problem, std::nullopt);
+  // After a device-side assert, only another process can check forward.
+  if (!cuda::context_is_broken()) build.forward_problem = attempt([&] { judge({false, hook}); });
+}
+
+FXBENCH_LAZY void record(BuildStatus& build, const Judgement& judgement) {
+  build.checked = judgement.checked;
+  for (const std::string& note : judgement.notes) add_once(build.notes, note);
+  if (judgement.mismatch) build.set_mismatch(*judgement.mismatch);
+}
+
+}  // namespace fxbench::detail

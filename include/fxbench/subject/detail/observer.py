@@ -1,0 +1,222 @@
+R"""(observer: makes a side's calls one by one for the check, and keeps all that each leaves."""
+
+import hashlib
+import json
+from typing import Any
+
+import torch
+
+from ...capture.detail.calls import is_differentiable, is_plain
+from ...capture.detail.live_tensors import make_reset, random_state, seed_everything
+from ...capture.detail.reach import result_leaves, tensors_in
+from ...torch.detail.subclasses import is_wrapper, type_name
+from .checksum import checksum_of
+from .side import Side
+from .slope import slope_gap
+
+
+def kind_of(leaf: Any) -> str:
+    """Text is the user's data, and stays out of messages."""
+    return "a tensor" if torch.is_tensor(leaf) else "None" if leaf is None else "text"
+
+
+def generator_states() -> Any:
+    """The state of every source of random numbers, in a form that can be compared."""
+    host, gpus, python, numpy = random_state()
+    tensors = [checksum_of(tensor) for tensor in (host, *(gpus or ()))]
+    return tensors, python, numpy and (bytes(numpy[1]), numpy[2])
+
+
+def layout_record(tensor: Any) -> dict[str, Any]:
+    """As Layout in layout.hpp."""
+    if tensor is None:
+        return {}
+    strided = tensor.layout == torch.strided
+    kind = "" if strided else str(tensor.layout).removeprefix("torch.").title() + " "
+    record = {"type": kind + type_name(tensor), "device": str(tensor.device)}
+    if strided and not (is_wrapper(tensor) or tensor.is_nested):
+        record["address"] = tensor.data_ptr() if tensor.numel() else 0
+        record["element_bytes"] = tensor.element_size()
+        record |= {"sizes": list(tensor.shape), "strides": list(tensor.stride())}
+    return record
+
+
+class Observer:
+    """After `forward`, `outputs` are those of call `i`. After `backward`, so are `gradients`."""
+
+    def __init__(self, side: Side) -> None:
+        self.side, self.i = side, 0
+        self.outputs: list[torch.Tensor] = []
+        self.gradients: list[Any] = []
+        self.sums: dict[str, str] = {}
+        self.changed: set[str] = set()
+        self.opposite = False  # Backward starts from the negatives of the usual gradients.
+
+    def note_values(self) -> None:
+        """From now on, calls tell which tensors they change."""
+        self.sums = {n: checksum_of(t) for n, t in self.side.tensors.items() if is_plain(t)}
+
+    def start_first_calls(self) -> None:
+        """For eager. Later instances get this one's values, which must not have changed yet."""
+        side, whole = self.side, self.side.whole
+        whole.first, whole.sums = None if whole.crowded else side.instance, self.sums
+        values = {name: side.tensors[name].detach() for name in self.sums}
+        copies = {name: values[name].clone() for name in whole.written if name in values}
+        whole.first_values = copies if whole.crowded else values | copies
+        self.reset = make_reset([] if whole.written else list(values.values()))
+
+    def end_first_calls(self) -> bool:
+        """Says whether they wrote to tensors that nobody had a copy of, and must be made again."""
+        whole, sites = self.side.whole, self.side.sites
+        if whole.places is None:
+            whole.places, whole.wraps = sites.places, whole.wraps or not sites.entered
+        again = bool(self.changed) and not whole.written
+        if again:  # A global model would share them with the next instance.
+            self.reset()
+            whole.written, whole.first_values = self.changed, {}
+        del self.reset  # It holds copies.
+        return again
+
+    def borrow_first_values(self) -> None:
+        """Frees its own copy of each tensor that no call writes to."""
+        whole = self.side.whole
+        for name, first in whole.first_values.items():
+            tensor = self.side.tensors.get(name, first)
+            forms = {(t.dtype, t.device, t.shape, t.stride()) for t in (first, tensor)}
+            if name not in whole.written and len(forms) == 1:
+                tensor.data = first.data
+
+    def written(self, i: int) -> list[Any]:
+        """The call's inputs, with None for each that eager leaves alone."""
+        inputs, written = self.side.inputs_of(i).items(), self.side.whole.written
+        return [tensor if name in written else None for name, tensor in inputs]
+
+    def left_behind(self, i: int) -> list[tuple[str, torch.Tensor]]:
+        """The tensors that a call put into its arguments, and the first call's `grad`s."""
+        side = self.side
+        held = tensors_in(side.instance.arguments(i))
+        left = {name: held[name] for name in sorted(held) if id(held[name]) not in side.given_ids}
+        for name, tensor in side.without_grad.items() if i == 0 else ():
+            if tensor.grad is not None:
+                left[f"{name}.grad"] = tensor.grad
+        return [(name, tensor.detach()) for name, tensor in left.items() if is_plain(tensor)]
+
+    def forward(self, i: int, seed: int = 0) -> None:
+        side, self.i, self.outputs, self.gradients = self.side, i, [], []
+        seed_everything(seed + 1000 * i)
+        self.seeded, self.spoilt_gradient = generator_states(), False
+        for tensor in side.without_grad.values() if i == 0 else ():
+            tensor.grad = None
+        with side.ambient(), side.counting_time():
+            result = side.call(i)
+            self.wait()
+        leaves = [*result_leaves(result), *self.left_behind(i)]
+        self.outputs = [leaf for _, leaf in leaves if isinstance(leaf, torch.Tensor)]
+        self.names = [path for path, leaf in leaves if isinstance(leaf, torch.Tensor)]
+        self.form = ", ".join(f"{path}: " * bool(path) + kind_of(leaf) for path, leaf in leaves)
+        self.texts = [leaf for _, leaf in leaves if isinstance(leaf, str | bytes)]
+        side.device = next((t.device for t in self.outputs if t.is_cuda), side.device)
+        roots = [k for k, t in enumerate(self.outputs) if is_differentiable(t)]
+        side.whole.roots.setdefault(i, roots)
+
+    def wait(self) -> None:
+        if torch.cuda.is_initialized():
+            torch.cuda.synchronize()
+
+    def roots(self) -> list[tuple[torch.Tensor, torch.Tensor]]:
+        """Each with the gradient that backward starts from."""
+        store = self.side.whole.output_gradients[self.i]
+        roots = self.side.roots_among(self.i, self.outputs).items()
+        return [(y, -store.of(k, y) if self.opposite else store.of(k, y).clone()) for k, y in roots]
+
+    def backward(self) -> None:
+        side, roots = self.side, self.roots()
+        seeds = [seed for _, seed in roots]
+        sums = [checksum_of(seed) for seed in seeds if is_plain(seed)]
+        with side.ambient(), side.counting_time():
+            self.gradients = side.backward(self.i, [y for y, _ in roots], seeds)
+            self.wait()
+        now = [checksum_of(seed) for seed in seeds if is_plain(seed)]
+        self.spoilt_gradient = now != sums and not side.rival  # Some kernel libraries do.
+
+    def skip_over(self, first: int, last: int, backward: bool) -> None:
+        """Makes the calls that lead up to `last`. What they raise has been judged already."""
+        for i in range(first, last):
+            try:
+                self.forward(i)
+                if backward and self.side.roots_among(i, self.outputs):
+                    self.backward()
+            except Exception:
+                continue
+
+    def after_forward(self) -> str:
+        """As ForwardRecord in target_records.hpp."""
+        side, i = self.side, self.i
+        inputs = side.inputs_of(i)
+        record = {
+            "form": self.form.encode(errors="replace").decode(),
+            "texts": hashlib.sha256(ascii(self.texts).encode()).hexdigest(),
+            "outputs": self.names,
+            "inputs": list(inputs),
+            "gradients": list(side.trained_in(i)),
+            "output_layouts": list(map(layout_record, self.outputs)),
+            "input_layouts": list(map(layout_record, inputs.values())),
+            "differentiable": bool(side.roots_among(i, self.outputs)),
+        }
+        return json.dumps(record)
+
+    def finish(self) -> str:
+        """As EndRecord in target_records.hpp. It lets go of the call's tensors."""
+        side = self.side
+        inputs = side.inputs_of(self.i)
+        changed = [n for n in inputs if n in self.sums and checksum_of(inputs[n]) != self.sums[n]]
+        self.changed.update(changed)
+        backward = side.backwards.get(self.i)
+        record = {
+            "gradient_layouts": list(map(layout_record, self.gradients)),
+            "random": generator_states() != self.seeded,
+            "strays": [list(inputs).index(n) for n in changed if n not in side.whole.written],
+            "spoilt_gradient": self.spoilt_gradient,
+            "unpaired": [name for name in side.unpaired if name in side.reach_of(self.i)],
+            "trains_unnamed": bool(self.gradients and backward and backward.unnamed),
+        }
+        self.outputs, self.gradients = [], []
+        return json.dumps(record)
+
+    def draws_numbers(self) -> list[bool]:
+        """For each call in turn."""
+        drew = []
+        for i in range(len(self.side.calls)):
+            self.skip_over(i, i + 1, backward=False)
+            drew.append(generator_states() != self.seeded)
+        return drew
+
+    def takes_any_order(self) -> bool:
+        """Whether no call depends on those before it. It makes each twice to find out."""
+
+        def digest(i: int) -> Any:
+            self.forward(i)
+            sums = [is_plain(y) and checksum_of(y.detach().contiguous()) for y in self.outputs]
+            return self.form, self.texts, sums
+
+        calls = range(len(self.side.calls))
+        in_order = [digest(i) for i in calls]
+        return all(digest(i) == in_order[i] for i in reversed(calls))
+
+    def derivative_gap(self, seed: int, step: float) -> float:
+        """Of the first call."""
+
+        def forward() -> list[tuple[torch.Tensor, torch.Tensor]]:
+            self.side.restore()
+            self.forward(0, seed)
+            return self.roots()
+
+        if not forward():
+            return 0
+        self.backward()
+        pairs = zip(self.side.trained_in(0).items(), self.gradients, strict=True)
+        moved = [(t, gradient) for (n, t), gradient in pairs if n not in self.side.whole.written]
+        return slope_gap(moved, forward, step)
+
+
+""")"""

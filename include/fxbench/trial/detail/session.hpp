@@ -1,0 +1,245 @@
+// One subject with its reference and its sides, in the process that holds them.
+#pragma once
+
+#include <algorithm>
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <memory>
+#include <optional>
+#include <set>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include <fxbench/check/detail/recheck.hpp>
+#include <fxbench/check/detail/reference.hpp>
+#include <fxbench/core/detail/contention.hpp>
+#include <fxbench/core/interleave.hpp>
+#include <fxbench/core/lazy.hpp>
+#include <fxbench/report/drift.hpp>
+#include <fxbench/subject/detail/program_subject.hpp>
+#include <fxbench/subject/detail/target_subject.hpp>
+#include <fxbench/trial/detail/answers.hpp>
+
+namespace fxbench::detail {
+
+/// What a worker does around the calls of one spec in one round. Either may be empty.
+struct TurnHooks {
+  std::function<void(const std::string& spec)> before{};
+  std::function<void(const Measurement&)> after{};
+};
+
+/// For two sides that could not take turns, so that the machine may have changed between them.
+FXBENCH_LAZY std::optional<Comparison> compare_apart(const Measurement& baseline,
+                                                     const Measurement& own, Tolerance tolerance) {
+  if (!baseline.ok() || !own.ok()) return std::nullopt;
+  const double drift = 1 + (own.kernel_time.value_or(false) ? Drift{}.kernels : Drift{}.launches);
+  const Comparison plain = compare(baseline, own, tolerance);
+  return judge(baseline.median(), own.median(), {plain.ratio_low / drift, plain.ratio_high * drift},
+               tolerance);
+}
+
+/// It does each step that a Trial asks of it. A side is compiled once, however often it is timed.
+/// A template, so that only the units that make one pay to compile it.
+template <class = void>
+class BasicSession {
+ public:
+  /// A malformed graph is the caller's mistake, and so an exception and not a status. Without
+  /// `start_host`, a target's sides share this process.
+  template <class Subject>
+  BasicSession(const Subject& subject, const LoadOptions& options, StartHost start_host = {})
+      : options_(options) {
+    validate(options.tolerance);
+    if constexpr (std::same_as<Subject, Target>) {
+      subject_ = std::make_unique<TargetSubject<>>(
+          subject, TargetOptions{options.share, options.together, std::move(start_host)});
+    } else {
+      if constexpr (std::same_as<Subject, Graph>) validate(graph_.emplace(subject));
+      subject_ = std::make_unique<ProgramSubject<Subject>>(subject, options.share);
+    }
+    // A real callable's sides need what eager's run shows, even with no check.
+    if (!options.check && !subject_->has_state()) return;
+    loaded_.problem = attempt([&] { reference_.emplace(*subject_, options.tolerance); });
+    loaded_.has_backward = !options.together && reference_ && reference_->has_backward();
+    if (!options.check) drop_reference();
+  }
+
+  [[nodiscard]] const Loaded& loaded() const { return loaded_; }
+
+  /// The side goes by the spec's name from then on. Whatever goes wrong is a status.
+  Prepared prepare(
+      const AnySpec& spec, bool backward, bool checked, const PassHook& entering = [](Phase) {}) {
+    Held& held = held_[spec.name] = {.context = spec.context};
+    BuildStatus& build = held.prepared.build;
+    const python::Entered context = enter(held.context);
+    const Passes passes{backward, announcing(entering)};
+    build.forward_problem = subject_->has_state() ? loaded_.problem : std::nullopt;
+    if (!build.forward_problem)
+      build.forward_problem = attempt([&] { held.side = subject_->open(spec); });
+    if (build.forward_problem) return held.prepared;
+    const bool judged = checked && reference_ && reference_->has_values();
+    const bool is_reference = spec.is_eager && !subject_->has_state();
+    if (reference_ && !is_reference && (judged || subject_->has_state())) {
+      held.judgement = reference_->judge(spec, *held.side, build, passes, judged);
+    } else {
+      held.side->start(build, passes, /*observed=*/false);
+      build.checked = {judged, judged};
+    }
+    passes.entering(Phase::forward);
+    held.side->settle(build, passes);
+    if (build.graphs == 0 && !build.forward_problem) {
+      held.judgement.lower(Phase::forward, Checked::partly, "nothing was compiled");
+      record(build, held.judgement);
+    }
+    build.checked.awaits_recheck = build.checked.forward && !spec.is_eager;
+    held.prepared.events = held.side->events();
+    if (graph_ && spec.source_for)
+      attempt([&] { held.prepared.source = spec.source_for(*graph_); });
+    return finished(held);
+  }
+
+  /// The second part of the check. Whatever timing there is comes first, since this may make the
+  /// code meet other addresses and sizes.
+  Prepared recheck(const std::string& spec, const PassHook& entering = [](Phase) {}) {
+    Held& held = held_.at(spec);
+    drop_reference();
+    if (!held.prepared.recheck_due()) return finished(held);
+    const python::Entered context = enter(held.context);
+    Recheck<>(*subject_, *held.side, options_.tolerance, held.judgement)
+        .run(held.prepared.build, held.timed, announcing(entering));
+    return finished(held);
+  }
+
+  /// For one that has no problem in forward.
+  [[nodiscard]] Side& side(const std::string& spec) const { return *held_.at(spec).side; }
+
+  /// From one untimed call. Empty if the pass does not run, or works in memory of its own.
+  [[nodiscard]] std::optional<std::int64_t> peak(const std::string& spec, Phase phase) const {
+    std::optional<std::int64_t> bytes;
+    if (!problem_in(spec, phase)) attempt([&] { bytes = side(spec).peak(phase); });
+    return bytes;
+  }
+
+  /// Times one pass in alternating rounds. The first of `specs` is what the others are compared
+  /// with. A pass that has a problem, or meets one, gets that status.
+  Timed time(const std::vector<std::string>& specs, Phase phase, const AnyTimer& timer,
+             const MeasureOptions& options, Tolerance tolerance = {}, const TurnHooks& hooks = {}) {
+    drop_reference();
+    Timed timed{.problems = std::vector<std::optional<Problem>>(specs.size())};
+    std::vector<Candidate> candidates;
+    for (std::size_t i = 0; i < specs.size(); ++i) {
+      held_.at(specs[i]).timed = true;
+      candidates.emplace_back([&, i](const MeasureOptions& round) {
+        if (hooks.before) hooks.before(specs[i]);
+        Measurement result;
+        std::optional<Problem>& problem = timed.problems[i] = problem_in(specs[i], phase);
+        if (!problem)
+          problem = attempt([&] { result = side(specs[i]).sample(phase, timer, round); });
+        if (problem) result = problem->as_measurement(timer.name);
+        if (hooks.after) hooks.after(result);
+        return result;
+      });
+    }
+    const ContentionWatch watch([&] { return time_without_cores(specs); });
+    timed.times = subject_->is_crowded() ? one_by_one(candidates, options, tolerance)
+                                         : interleave(candidates, options, tolerance);
+    std::vector<Measurement>& measurements = timed.times.measurements;
+    if (watch.was_starved())
+      std::for_each(measurements.begin(), measurements.end(), ContentionWatch::warn);
+    return timed;
+  }
+
+  /// Frees what timing does not need. Gives the bytes of GPUs that its sides' processes hold.
+  double rest() {
+    drop_reference();
+    double bytes = 0;
+    for (auto& [name, held] : held_) {
+      if (Side* own = held.side.get()) attempt([&] { bytes += own->rest(); });
+    }
+    return bytes;
+  }
+
+ private:
+  struct Held {
+    std::optional<Source> context{};
+    std::unique_ptr<Side> side{};
+    Prepared prepared{};  ///< With the passes apart.
+    Judgement judgement{};
+    bool timed = false;
+  };
+
+  static python::Entered enter(const std::optional<Source>& context) {
+    if (!context) return {};
+    return python::Entered(python::Namespace(*context).eval(context->call));
+  }
+
+  static Interleaved one_by_one(const std::vector<Candidate>& candidates,
+                                const MeasureOptions& options, Tolerance tolerance) {
+    Interleaved times;
+    for (const Candidate& candidate : candidates) times.measurements.push_back(candidate(options));
+    for (Measurement& own : times.measurements) {
+      const bool first = times.comparisons.empty();
+      times.comparisons.push_back(first ? std::nullopt
+                                        : compare_apart(times.measurements[0], own, tolerance));
+      if (times.comparisons.back())
+        own.warn("it does not fit beside the baseline, so it was timed after it, not in turns");
+    }
+    return times;
+  }
+
+  /// Later sides are not checked.
+  void drop_reference() {
+    if (reference_) reference_->drop_values();
+  }
+
+  [[nodiscard]] PassHook announcing(const PassHook& entering) const {
+    return [entering, together = options_.together](Phase phase) {
+      entering(together ? Phase::forward : phase);
+    };
+  }
+
+  [[nodiscard]] const std::optional<Problem>& problem_in(const std::string& spec,
+                                                         Phase phase) const {
+    return held_.at(spec).prepared.build.problem(options_.together ? Phase::backward : phase);
+  }
+
+  [[nodiscard]] Seconds time_without_cores(const std::vector<std::string>& specs) const {
+    std::set<std::string> processes;
+    for (const std::string& spec : specs) {
+      if (const auto& own = held_.at(spec).side) processes.insert(own->process());
+    }
+    Seconds total{};
+    for (const std::string& process : processes) total += time_without_a_core(process);
+    return total;
+  }
+
+  Prepared finished(Held& held) {
+    BuildStatus& build = held.prepared.build;
+    attempt([&] {
+      const auto spoilt = subject_->spoilt_input();
+      held.prepared.spoilt = spoilt.has_value();
+      if (spoilt && (!build.forward_problem || build.forward_problem->status == Status::mismatch))
+        build.set_mismatch(stray_write(spoilt->first, spoilt->second));
+    });
+    if (build.forward_problem) build.checked.awaits_recheck = false;
+    Prepared shown = held.prepared;
+    if (options_.together) shown.build = build.with_passes_joined();
+    // Its process and its memory are of no more use.
+    if (shown.build.forward_problem) held.side.reset();
+    return shown;
+  }
+
+  LoadOptions options_;
+  std::optional<Graph> graph_;
+  std::unique_ptr<LiveSubject> subject_;
+  std::optional<Reference<>> reference_;
+  Loaded loaded_;
+  std::map<std::string, Held> held_;
+};
+
+using Session = BasicSession<>;
+
+}  // namespace fxbench::detail

@@ -1,0 +1,29 @@
+"""The usual recipe: a static cache, a compiled forward, and generate() left alone."""
+
+import sys
+
+import torch
+import transformers
+
+
+def build(**options):
+    model = transformers.GPT2LMHeadModel(
+        transformers.GPT2Config(n_layer=2, n_embd=128, n_head=4)
+    ).eval()
+    model.generation_config.update(pad_token_id=50256, cache_implementation="static")
+    model.forward = torch.compile(model.forward, fullgraph=True, **options)
+
+    def generate(ids):
+        return model.generate(
+            ids, attention_mask=torch.ones_like(ids), max_new_tokens=8, do_sample=False
+        )
+
+    return {"callable": generate, "calls": [(torch.randint(50000, (1, n)),) for n in (5, 10, 17)]}
+
+
+if __name__ == "__main__":
+    target = build(backend=sys.argv[1])
+    with torch.compiler.set_stance("force_eager"):
+        expected = [target["callable"](*call) for call in target["calls"]]
+    print([torch.equal(target["callable"](*call), e) for call, e in zip(target["calls"], expected)])
+    print(dict(torch._dynamo.utils.counters["stats"]))

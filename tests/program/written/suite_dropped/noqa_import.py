@@ -1,0 +1,8 @@
+"""A wrong ModelNew, in a file that imports the rest."""
+
+from refmod import Model, get_init_inputs, get_inputs  # noqa
+
+
+class ModelNew(Model):
+    def forward(s, x):
+        return x

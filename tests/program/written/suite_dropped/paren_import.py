@@ -1,0 +1,10 @@
+"""A wrong ModelNew, in a file that imports the rest."""
+
+from refmod import (
+    Model,
+)
+
+
+class ModelNew(Model):
+    def forward(s, x):
+        return x
