@@ -1,7 +1,7 @@
 """Times a report on a folder of KernelBench files, beside the loop that a user would write.
 
 Both start with empty compiler caches, and run both passes. It needs a GPU, and exits with 1 unless
-the report ends twice as soon.
+the report ends twice as soon, and three times as soon without graphs.
 """
 
 import argparse
@@ -61,11 +61,16 @@ def main() -> int:
         plain_loop(options.problems)
         return 0
     loop = cold_seconds(sys.executable, __file__, *sys.argv[1:], "--loop")
-    ours = cold_seconds(options.fxbench, "report", options.problems, "-o", options.output, "--grad")
-    print(
-        f"the loop takes {loop:.0f} s and the report {ours:.0f} s: {loop / ours:.2f} (at least 2)"
-    )
-    return int(loop < 2 * ours)
+    missed = False
+    for name, flags, goal in (("all", [], 2), ("whole", ["--no-graphs"], 3)):
+        words = "report", options.problems, "-o", options.output / name, "--grad", *flags
+        ours = cold_seconds(options.fxbench, *words)
+        missed |= loop < goal * ours
+        print(
+            f"the loop takes {loop:.0f} s and the report {' '.join(flags)} {ours:.0f} s: ", end=""
+        )
+        print(f"{loop / ours:.2f} (at least {goal})", flush=True)
+    return missed
 
 
 if __name__ == "__main__":

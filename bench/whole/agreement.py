@@ -1,16 +1,19 @@
 """Holds a report's whole runs against plain PyTorch on the same GPU.
 
 Give it the folder of a report on targets such as those of models.py, with the default specs and
-timers. It exits with 1 if a kernel time is over 3% off, or a ratio of wall times over 10%.
+timers. It exits with 1 if a kernel time is over 3% off, a ratio of wall times over 10%, or if the
+numbers of graphs or of recompilations differ.
 """
 
 import argparse
 import json
+import multiprocessing
 import runpy
 import statistics
 import sys
 import time
 from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -31,13 +34,15 @@ def leaves_of(output: torch.Tensor) -> list[torch.Tensor]:
     return found
 
 
-def steps_of(target: str) -> dict[str, Callable[[], None]]:
-    """Forward and backward, in eager mode and under torch.compile."""
+def steps_of(target: str, as_written: bool) -> dict[str, Callable[[], None]]:
+    """Forward and backward, in eager mode and compiled."""
     file, _, name = target.rpartition(":")
     torch.manual_seed(0)
     function, args = runpy.run_path(file)[name]()
-    first = function(*args)
-    leaves, gradient = leaves_of(first), torch.randn_like(first)
+    eager = torch.compiler.set_stance("force_eager")(function) if as_written else function
+    first = eager(*args)
+    leaves = leaves_of(first)
+    gradient = torch.randn_like(first) if leaves else None
 
     def step_with(run: Any) -> Callable[[], None]:
         def step() -> None:
@@ -49,7 +54,8 @@ def steps_of(target: str) -> dict[str, Callable[[], None]]:
             step()
         return step
 
-    return {"eager": step_with(function), "inductor": step_with(torch.compile(function))}
+    compiled = function if as_written else torch.compile(function)
+    return {"eager": step_with(eager), "inductor": step_with(compiled)}
 
 
 def wall_times(steps: dict[str, Callable[[], None]]) -> dict[str, float]:
@@ -76,26 +82,47 @@ def kernel_time(step: Callable[[], None], calls: int = 5) -> float:
     return float(sum(event.device_time for event in events)) * 1e-6 / calls
 
 
+def plain_figures(target: str, as_written: bool) -> dict[str, float]:
+    steps = steps_of(target, as_written)
+    walls = wall_times(steps)  # First, since a profiler slows later launches.
+    made = torch._dynamo.utils.get_compilation_metrics()
+    return {
+        "wall ratio": walls["inductor"] / walls["eager"],
+        **{f"{side} kernels, us": kernel_time(steps[side]) * 1e6 for side in SIDES},
+        "graphs": torch._dynamo.utils.counters["stats"]["unique_graphs"],
+        "recompilations": len({one.compile_id for one in made if one.recompile_reason}),
+    }
+
+
+def own_figures(runs: list[dict[str, Any]]) -> dict[str, float]:
+    by_side = {(run["spec"], run["timer"]): run for run in runs}
+    compiled = by_side["inductor", "wall"]
+    events = compiled.get("events", [])
+    return {
+        "wall ratio": compiled["ratio"],
+        **{f"{side} kernels, us": by_side[side, "cupti"]["median_s"] * 1e6 for side in SIDES},
+        "graphs": compiled["graphs"],
+        "recompilations": sum(event["count"] for event in events if event["kind"] == "recompile"),
+    }
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("report", type=Path, help="a report's folder")
-    runs = json.loads((parser.parse_args().report / "report.json").read_text())["runs"]
-    ours = {(run["target"], run["spec"], run["timer"]): run["median_s"] for run in runs}
-    steps = {target: steps_of(target) for target in dict.fromkeys(run["target"] for run in runs)}
-    # A profiler slows later launches, so all wall times come first.
-    walls = {target: wall_times(both) for target, both in steps.items()}
+    report = json.loads((parser.parse_args().report / "report.json").read_text())
+    print(report["environment"]["gpu"], "(fxbench, then plain PyTorch)")
     missed = False
-    print(torch.cuda.get_device_name(), "(fxbench, then plain PyTorch)")
-    for target, both in steps.items():
-        ratio = ours[target, "inductor", "wall"] / ours[target, "eager", "wall"]
-        rows = [("wall ratio", ratio, walls[target]["inductor"] / walls[target]["eager"], 0.10)]
-        for side in SIDES:
-            times = ours[target, side, "cupti"] * 1e6, kernel_time(both[side]) * 1e6
-            rows.append((f"{side} kernels, us", *times, 0.03))
-        for what, own, plain, limit in rows:
-            off = own / plain - 1
-            missed |= abs(off) > limit
-            print(f"{target}: {what}: {own:.5g}, {plain:.5g} ({off:+.1%})")
+    for target in report["targets"]:
+        name = target["name"]
+        ours = own_figures([run for run in report["runs"] if run["target"] == name])
+        # Models that share code would make Dynamo compile each other's again.
+        with ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as process:
+            plain = process.submit(plain_figures, name, target.get("as_written", False)).result()
+        for what, own in ours.items():
+            limit = 0.10 if what == "wall ratio" else 0.03 if "kernels" in what else 0
+            off = abs(own - plain[what]) > limit * plain[what]
+            missed |= off
+            print(f"{name}: {what}: {own:.5g}, {plain[what]:.5g}" + " (missed)" * off, flush=True)
     return missed
 
 

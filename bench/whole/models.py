@@ -73,3 +73,40 @@ class Routed(torch.nn.Module):
 
 def routed_experts() -> Built:
     return Routed().cuda(), (torch.randn(4096, 512, device="cuda"),)
+
+
+def small_llama(layers: int) -> Any:
+    import transformers
+
+    config = transformers.LlamaConfig(
+        num_hidden_layers=layers,
+        hidden_size=1024,
+        intermediate_size=2816,
+        num_attention_heads=16,
+        vocab_size=32000,
+    )
+    with torch.device("cuda"):
+        return transformers.LlamaForCausalLM(config).bfloat16()
+
+
+def generate_static() -> Built:
+    """The forward pass is compiled, and the loop around it is not."""
+    model = small_llama(4).eval().requires_grad_(False)
+    model.generation_config.update(
+        pad_token_id=0, eos_token_id=None, cache_implementation="static", disable_compile=True
+    )
+    model.forward = torch.compile(model.forward, fullgraph=True)
+
+    def generate(ids: torch.Tensor) -> Any:
+        mask = torch.ones_like(ids)
+        return model.generate(ids, attention_mask=mask, max_new_tokens=8, do_sample=False)
+
+    return generate, (torch.randint(1, 32000, (1, 32), device="cuda"),)
+
+
+def block_by_block() -> Built:
+    model = small_llama(8)
+    for block in model.model.layers:
+        block.compile()
+    ids = torch.randint(0, 32000, (8, 1024), device="cuda")
+    return lambda ids: model(ids, labels=ids, use_cache=False).loss, (ids,)

@@ -41,7 +41,8 @@ def done(tmp_path_factory):
     slots = [f"{kind}{i}" for kind, count in DEFINED["SLOTS"].items() for i in range(count)]
     specs = ",".join(["eager", *(f"{slot}={FILE}:{slot}" for slot in slots)])
     targets = [f"{FILE}:{name}" for name in CASES]
-    return report(tmp_path_factory.mktemp("cases"), *targets, "--specs", specs, *QUICK)
+    flags = QUICK_WHOLE if THOROUGH else QUICK
+    return report(tmp_path_factory.mktemp("cases"), *targets, "--specs", specs, *flags)
 
 
 def rows(done, name, spec, table="results"):
@@ -67,6 +68,18 @@ def test_a_right_backend_passes(done, name, spec, _backend):
     assert {row["status"] for row in found} == {"ok"}, found
     assert found[0]["checked"] == CASES[name].checked, found[0]["notes"]
     assert all(row["checked"] == "fully" for row in found) or CASES[name].checked == "partly"
+
+
+@thorough
+@pytest.mark.parametrize(("name", "spec", "_backend"), backends("wrong") + backends("right"))
+def test_a_whole_run_gets_the_verdict_of_its_graph(done, name, spec, _backend):
+    def verdict(found):
+        if any(row["status"] != "ok" for row in found):
+            return next(row["status"] for row in found if row["status"] != "ok")
+        return "fully" if all(row["checked"] == "fully" for row in found) else "partly"
+
+    run = done.run(f":{name}", spec)
+    assert verdict([run]) == verdict(rows(done, name, spec)), (run["reason"], run["notes"])
 
 
 @pytest.mark.parametrize(

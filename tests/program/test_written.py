@@ -262,10 +262,10 @@ def killed(module, inputs):
     return module.forward
 """
     )
-    words = f"{PROGRAMS}:small", "--specs", f"eager,backend.py:killed,{BACKENDS}:segfaults"
+    words = f"{PROGRAMS}:small", "--specs", f"eager,backend.py:killed,{BACKENDS}:aborts"
     first = report(tmp_path / "out", *words, *QUICK_WHOLE, cwd=tmp_path)
     assert first.run("small", "killed")["killed"] and first.rows(spec="killed")[0]["killed"]
-    assert "killed" not in first.run("small", "segfaults")
+    assert "killed" not in first.run("small", "aborts")
     (tmp_path / "mended").touch()
     again = report(tmp_path / "out", *words, *QUICK_WHOLE, "--resume", cwd=tmp_path)
     assert sound(again.run("small", "killed")) and again.run("small", "killed")["ratio"] > 0
