@@ -144,9 +144,7 @@ void add_live_models(py::module_& engine) {
   engine.def("live_file_text", &detail::live_file_text);
 }
 
-/// `again` is the command that comes back here, for workers.
-int run_program(std::vector<std::string> arguments, const std::vector<std::string>& again) {
-  detail::own_command() = again;
+int run_program(std::vector<std::string> arguments) {
   const py::gil_scoped_release unlocked;
   return detail::built_in_main(static_cast<int>(arguments.size()),
                                detail::argument_list(arguments).data());
@@ -165,6 +163,9 @@ PYBIND11_MODULE(_engine, engine) {
     }
   });
   engine.attr("version") = version;
+  engine.def("set_own_command",
+             [](const std::vector<std::string>& words) { detail::own_command() = words; });
+  engine.def("start_workers", &detail::start_built_in_workers<>);
   engine.def("run_program", &run_program);
   add_timing(engine);
   add_reports(engine);

@@ -46,33 +46,47 @@ def session_variables() -> dict[str, str]:
     return {"OMP_NUM_THREADS": str(torch.get_num_threads())}
 
 
-def _try_copy(stem: str) -> Any:
-    """What the copy reads when it runs in a new process."""
-    answer = Path(stem).parent.with_name("reads.json")
-    answer.unlink(missing_ok=True)
-    with (
-        tempfile.TemporaryFile(dir=answer.parent) as errors,
-        subprocess.Popen(
-            [*command_for("try_live_copy"), stem, answer],
+class _Tryout:
+    """Runs the copy in new processes. The first one does its imports while the copy is saved."""
+
+    def __init__(self, stem: Path, stack: contextlib.ExitStack) -> None:
+        self.stem, self.stack, self.answer = stem, stack, stem.parent.with_name("reads.json")
+        self.errors = stack.enter_context(tempfile.TemporaryFile(dir=self.answer.parent))
+        self.waiting = [self._start()]
+
+    def _start(self) -> subprocess.Popen[bytes]:
+        process = subprocess.Popen(
+            [*command_for("try_live_copy"), self.stem, self.answer],
+            bufsize=0,
             stdin=subprocess.PIPE,
             stdout=subprocess.DEVNULL,
-            stderr=errors,
+            stderr=self.errors,
             env=os.environ | session_variables(),
             start_new_session=True,
-        ) as process,
-    ):
-        try:
-            status = process.wait()
-        finally:
-            with contextlib.suppress(ProcessLookupError):
-                os.killpg(process.pid, signal.SIGKILL)
-            process.wait()
+        )
+        self.stack.enter_context(process)
+        self.stack.callback(lambda: process.returncode is None and self._end(process))
+        return process
+
+    def _end(self, process: subprocess.Popen[bytes]) -> None:
+        with contextlib.suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGKILL)
+
+    def reads(self, _stem: str) -> Any:
+        """What the copy reads there."""
+        self.answer.unlink(missing_ok=True)
+        process = self.waiting.pop() if self.waiting else self._start()
+        assert process.stdin
+        with contextlib.suppress(BrokenPipeError):
+            process.stdin.write(b".")
+        status = process.wait()
+        self._end(process)
         with contextlib.suppress(FileNotFoundError):
-            return json.loads(answer.read_bytes())
-        errors.seek(0)
-        last = errors.read().decode(errors="replace").strip().rpartition("\n")[2]
-    how = signal.strsignal(-status) if status < 0 else f"status {status}"
-    raise ValueError(f"the callable ends its process in eager mode ({how}). {last}".strip())
+            return json.loads(self.answer.read_bytes())
+        self.errors.seek(0)
+        last = self.errors.read().decode(errors="replace").strip().rpartition("\n")[2]
+        how = signal.strsignal(-status) if status < 0 else f"status {status}"
+        raise ValueError(f"the callable ends its process in eager mode ({how}). {last}".strip())
 
 
 def name_of(function: object) -> str:
@@ -129,7 +143,9 @@ class Copies:
         with tempfile.TemporaryDirectory(prefix="live-new-", dir=self.folder) as scratch:
             new = Path(scratch, "new")
             new.mkdir(mode=0o700)
-            _saver()(value, str(new / stem), _calling_module(), _try_copy if is_target else None)
+            with contextlib.ExitStack() as stack:
+                reads = _Tryout(new / stem, stack).reads if is_target else None
+                _saver()(value, str(new / stem), _calling_module(), reads)
             text = _engine.live_file_text(names, is_target)
             (new / f"{stem}.py").touch(mode=0o600)
             (new / f"{stem}.py").write_text(text, encoding="utf-8")

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import contextlib
+import json
 import os
 import subprocess
 import sys
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypedDict
 
@@ -89,12 +91,12 @@ def _flag(name: str, value: object) -> list[str]:
     return [f"{flag}={text}"]
 
 
-def _run(arguments: list[str], quiet: bool, variables: dict[str, str]) -> tuple[int, str]:
-    """Its exit status and its complaints."""
-    complaints: list[str] = []
+@contextlib.contextmanager
+def _program(variables: dict[str, str]) -> Iterator[subprocess.Popen[str]]:
+    """It does its imports, and waits for `_run`."""
     # The end of its input stops it. It must not get Ctrl-C as well, so it has a session of its own.
     with subprocess.Popen(
-        [*command_for("main_while_input_lasts"), *arguments],
+        command_for("main_while_input_lasts"),
         stdin=subprocess.PIPE,
         stdout=subprocess.DEVNULL,
         stderr=subprocess.PIPE,
@@ -103,18 +105,26 @@ def _run(arguments: list[str], quiet: bool, variables: dict[str, str]) -> tuple[
         start_new_session=True,
     ) as process:
         try:
-            for line in process.stderr or ():
-                if line.startswith(_COMPLAINT):
-                    complaints.append(line.removeprefix(_COMPLAINT).strip())
-                if not quiet:
-                    sys.stderr.write(line)
-            return process.wait(), "; ".join(complaints)
+            yield process
         except BaseException:
             try:
                 process.communicate()
             finally:
                 process.kill()
             raise
+
+
+def _run(process: subprocess.Popen[str], arguments: list[str], quiet: bool) -> tuple[int, str]:
+    """Its exit status and its complaints."""
+    complaints: list[str] = []
+    with contextlib.suppress(BrokenPipeError):
+        print(json.dumps(arguments), file=process.stdin, flush=True)
+    for line in process.stderr or ():
+        if line.startswith(_COMPLAINT):
+            complaints.append(line.removeprefix(_COMPLAINT).strip())
+        if not quiet:
+            sys.stderr.write(line)
+    return process.wait(), "; ".join(complaints)
 
 
 def _last_written(folder: Path) -> tuple[int, int] | None:
@@ -142,11 +152,12 @@ def _report_in(
         return None if _last_written(folder) in (before, None) else Report.load(folder)
 
     try:
-        if specs is not None:
-            flags += _flag("specs", specs if isinstance(specs, str) else copies.specs(specs))
-        names = [copies.target(live)] if live else list(map(os.fspath, given))
-        arguments = ["report", f"--output={folder}", *flags, "--", *names]
-        status, complaints = _run(arguments, quiet, session_variables() if live else {})
+        with _program(session_variables() if live else {}) as process:
+            if specs is not None:
+                flags += _flag("specs", specs if isinstance(specs, str) else copies.specs(specs))
+            names = [copies.target(live)] if live else list(map(os.fsdecode, given))
+            arguments = ["report", f"--output={folder}", *flags, "--", *names]
+            status, complaints = _run(process, arguments, quiet)
     except KeyboardInterrupt:
         if not (kept := written()):
             raise Interrupted("nothing was measured") from None

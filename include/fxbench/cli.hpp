@@ -1,6 +1,7 @@
 // fxbench::main: the whole command line, over any specs and timers.
 #pragma once
 
+#include <memory>
 #include <algorithm>
 #include <csignal>
 #include <exception>
@@ -97,12 +98,20 @@ namespace detail {
 using BuiltInTimers = Timers<WallTimer, CuptiKernelTimer, CudaEventTimer, TorchProfilerTimer,
                              CuptiBusyTimer, CuptiSpanTimer>;
 
+using BuiltInSpecs = Specs<EagerSpec, InductorSpec, TorchCompileSpec, ThunderSpec, NvFuserSpec,
+                           CudaGraphSpec, AotInductorSpec>;
+
+/// Has the workers of `built_in_main` import PyTorch, while its arguments are still to come.
+template <class TimerList = BuiltInTimers>
+void start_built_in_workers() {
+  const std::string key = make_catalog(BuiltInSpecs{}, TimerList{}).key();
+  early_servers()[key] = std::make_shared<ForkServer>(own_command(), key, /*warm=*/true);
+}
+
 /// The fxbench program, which the Python package has too.
 template <class TimerList = BuiltInTimers>
 int built_in_main(int argc, const char* const* argv) {
-  using SpecList = Specs<EagerSpec, InductorSpec, TorchCompileSpec, ThunderSpec, NvFuserSpec,
-                         CudaGraphSpec, AotInductorSpec>;
-  return fxbench::main<SpecList, TimerList>(argc, argv, {{"eager", "inductor"}, {"wall", "cupti"}});
+  return fxbench::main<BuiltInSpecs, TimerList>(argc, argv, {{"eager", "inductor"}, {"wall", "cupti"}});
 }
 
 }  // namespace detail

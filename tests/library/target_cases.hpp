@@ -104,11 +104,12 @@ TEST_CASE("in this process too, a spec applies where the program compiles") {
   Target hooked = written("late_hook.py:build");
   CHECK(check<Traced>(hooked).reason.starts_with("in call 3"));
   hooked.wrap = true;
-  CHECK(check<Traced>(hooked).ok());
+  CHECK(check<BasicTorchCompileSpec<"default", "aot_eager">>(hooked).reason == "");
   // Its module is imported once, and both checks compile the function in it.
   const Target decorated = written("blocks.py:decorated");
   CHECK(check<Traced>(decorated).checked == Checked::fully);
-  CHECK(check<NativeDoublingSpec>(decorated).status == Status::mismatch);
+  const Check doubled = check<NativeDoublingSpec>(decorated);
+  CHECK_MESSAGE(doubled.status == Status::mismatch, doubled.reason);
   CHECK(check<Traced>(decorated).checked == Checked::fully);
 }
 

@@ -1,5 +1,6 @@
 """Each wrong backend of tests/models/check_cases.py is refused, and each right one passes."""
 
+import collections
 import json
 import re
 import runpy
@@ -15,9 +16,10 @@ NAMES = list(DEFINED["CASES"]) if THOROUGH else ONE_OF_EACH_KIND.split()
 CASES = {name: DEFINED["CASES"][name] for name in NAMES}
 
 RUN_SCRIPTS = """
-import contextlib, io, json, runpy, sys
+import contextlib, io, json, runpy, sys, torch
 results = []
 for script in sys.argv[1:]:
+    torch.compiler.reset()
     with contextlib.redirect_stdout(io.StringIO()) as out:
         try:
             runpy.run_path(script, run_name="__main__")
@@ -36,13 +38,32 @@ def backends(kind):
     ]
 
 
+def run_cases(folder, names, counts, *flags):
+    slots = [f"{kind}{i}" for kind, count in counts.items() for i in range(count)]
+    specs = ",".join(f"{slot}={FILE}:{slot}" for slot in slots)
+    baseline = "" if "--no-graphs" in flags else "eager,"
+    return report(
+        folder, *(f"{FILE}:{name}" for name in names), "--specs", baseline + specs, *flags
+    )
+
+
 @pytest.fixture(scope="module")
 def done(tmp_path_factory):
-    slots = [f"{kind}{i}" for kind, count in DEFINED["SLOTS"].items() for i in range(count)]
-    specs = ",".join(["eager", *(f"{slot}={FILE}:{slot}" for slot in slots)])
-    targets = [f"{FILE}:{name}" for name in CASES]
-    flags = QUICK_WHOLE if THOROUGH else QUICK
-    return report(tmp_path_factory.mktemp("cases"), *targets, "--specs", specs, *flags)
+    return run_cases(tmp_path_factory.mktemp("cases"), CASES, DEFINED["SLOTS"], *QUICK)
+
+
+@pytest.fixture(scope="module")
+def whole(tmp_path_factory):
+    """Each side takes a process, so a report has only cases with equally many backends."""
+    groups, reports = collections.defaultdict(list), {}
+    for name, case in CASES.items():
+        groups[len(case.wrong), len(case.right)].append(name)
+    for (wrong, right), names in groups.items():
+        folder, counts = tmp_path_factory.mktemp("whole"), {"wrong": wrong, "right": right}
+        reports |= dict.fromkeys(
+            names, run_cases(folder, names, counts, *QUICK_WHOLE, "--no-graphs")
+        )
+    return reports
 
 
 def rows(done, name, spec, table="results"):
@@ -72,13 +93,13 @@ def test_a_right_backend_passes(done, name, spec, _backend):
 
 @thorough
 @pytest.mark.parametrize(("name", "spec", "_backend"), backends("wrong") + backends("right"))
-def test_a_whole_run_gets_the_verdict_of_its_graph(done, name, spec, _backend):
+def test_a_whole_run_gets_the_verdict_of_its_graph(done, whole, name, spec, _backend):
     def verdict(found):
         if any(row["status"] != "ok" for row in found):
             return next(row["status"] for row in found if row["status"] != "ok")
         return "fully" if all(row["checked"] == "fully" for row in found) else "partly"
 
-    run = done.run(f":{name}", spec)
+    run = whole[name].run(f":{name}", spec)
     assert verdict([run]) == verdict(rows(done, name, spec)), (run["reason"], run["notes"])
 
 
@@ -127,6 +148,20 @@ def test_a_result_records_its_error_and_its_limit(done):
     assert 0 < right["error"] < right["limit"] and right["eager_to_float64"] is None
     assert wrong["limit"] < wrong["error"] == pytest.approx(wrong["spec_to_float64"], rel=1e-3)
     assert wrong["eager_to_float64"] < 1e-5 * wrong["size"]
+
+
+@thorough
+def test_the_script_of_each_whole_run_shows_its_mismatch(whole, tmp_path):
+    reports = {done.folder: done for done in whole.values()}.values()
+    scripts = [
+        d.folder / run["script"] for d in reports for run in d.rows("runs", status="mismatch")
+    ]
+    (tmp_path / "run.py").write_text(RUN_SCRIPTS)
+    ran = python(tmp_path / "run.py", *scripts)
+    assert ran.returncode == 0, ran.stderr
+    outputs = dict(zip(scripts, json.loads(ran.stdout), strict=True))
+    assert len(outputs) > 60
+    assert {s: text for s, text in outputs.items() if "\nmismatch: " not in f"\n{text}"} == {}
 
 
 def test_scripts_judge_as_the_report_does(done, tmp_path):

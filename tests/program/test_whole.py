@@ -103,9 +103,9 @@ def test_another_path_while_tracing_is_said(accounts):
     assert "traced path" in accounts.text
 
 
-def test_a_spec_with_no_such_form_is_skipped(accounts):
+def test_a_spec_that_cannot_take_a_graph_is_skipped(accounts):
     run = accounts.run("dense", "cudagraph")
-    assert (run["status"], "no backend of torch.compile" in run["reason"]) == ("skipped", True)
+    assert (run["status"], "need a GPU" in run["reason"]) == ("skipped", True)
 
 
 def test_the_script_of_a_slow_run_times_it(accounts):
@@ -152,16 +152,14 @@ def test_what_a_call_leaves_is_compared_wherever_it_is(tmp_path):
 def test_state_in_globals_neither_blames_nor_excuses_a_side(tmp_path):
     names = ["global_counter", "global_cache", "global_tensor", "global_loader", "builds_once"]
     done = sides(tmp_path, [*names, "grows", "pops", "foreign_state"], "wrong")
-    for name in [*names, "grows"]:
+    for name in [*names, "grows", "foreign_state"]:
         statuses = [done.run(name, spec)["status"] for spec in ("eager", "honest", "wrong")]
         assert statuses == ["ok", "ok", "mismatch"], name
     assert done.run("global_counter", "honest")["checked"] == "partly"
-    assert "share one instance" in done.run("builds_once", "honest")["notes"][0]
+    assert done.run("builds_once", "honest")["checked"] == "fully"
     assert done.run("grows", "eager")["notes"][0].startswith("self.keys grew from [2, 4] to ")
     assert done.run("pops", "honest")["status"] == "skipped"
     assert "fail when repeated, in eager mode too" in done.run("pops", "honest")["reason"]
-    unknown = done.run("foreign_state", "honest")
-    assert (unknown["status"], unknown["checked"]) == ("ok", "no")
 
 
 @thorough

@@ -220,7 +220,7 @@ def test_a_cache_that_grows_is_in_the_first_line(tmp_path):
 @thorough
 def test_work_grows_in_step_with_the_number_of_calls(tmp_path):
     """The backend rounds in its own way, so each call needs further runs of eager."""
-    options = "--specs", f"eager,wide={WRITTEN / 'many_calls.py'}:in_float32", *QUICK_WHOLE
+    options = "--specs", f"eager,wide={WRITTEN / 'many_calls.py'}:in_float32", "--timers", "wall"
     counts = []
     for name in ("c20", "c80"):
         words = f"{WRITTEN / 'many_calls.py'}:{name}", "--no-graphs", *options

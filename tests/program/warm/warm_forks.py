@@ -41,6 +41,7 @@ LATE_IMPORTS = [
     "torch._inductor.compiler_bisector",
     "torch.export._trace",
     "torch._dynamo.repro.after_dynamo",
+    "torch.distributed.tensor.experimental",
     "torch.utils.cpp_extension",
     "unittest.mock",
 ]
@@ -296,8 +297,10 @@ def take_over():
             hand_over(server_folder("python"), lambda: os.execv(command[0], command), files)
         return
     with open("/proc/self/environ") as file:  # The fork server has unset its variable by now.
-        worker = [one for one in file.read().split("\0") if one.startswith("FXBENCH_WORKER=")]
+        variables = file.read().split("\0")
+    worker = [one for one in variables if one.startswith("FXBENCH_WORKER=")]
     path = os.environ.pop("PYTHONPATH")
     sys.path.remove(HERE)
-    if worker:  # The fork goes on in fxbench's C++, where this process has stopped.
-        hand_over(server_folder(worker[0], path), serve, list(range(5)))
+    if worker and "FXBENCH_WORKER_UNFORKED=1" not in variables:
+        # The fork goes on in fxbench's C++, where this process has stopped.
+        hand_over(server_folder(worker[0], path), serve, list(range(6)))

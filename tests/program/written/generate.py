@@ -23,7 +23,9 @@ def build(**options):
 
 if __name__ == "__main__":
     target = build(backend=sys.argv[1])
+    generate, calls = target["callable"], target["calls"]
+    for _ in range(3):
+        found = [generate(*call) for call in calls]
     with torch.compiler.set_stance("force_eager"):
-        expected = [target["callable"](*call) for call in target["calls"]]
-    print([torch.equal(target["callable"](*call), e) for call, e in zip(target["calls"], expected)])
+        print([torch.equal(generate(*call), ids) for call, ids in zip(calls, found, strict=True)])
     print(dict(torch._dynamo.utils.counters["stats"]))

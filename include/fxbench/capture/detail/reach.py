@@ -69,12 +69,14 @@ def held_by(path: str, value: Any) -> Iterator[tuple[str, Any]]:
             names = (name for part in nested_code(value.__code__) for name in part.co_names)
             yield from ((n, value.__globals__[n]) for n in names if n in value.__globals__)
     elif not isinstance(value, type | types.ModuleType):
-        compiled = isinstance(value, torch.nn.Module) and "dynamo_ctx" in vars(value)
-        for name, item in attributes_of(value).items():
-            if name == "_compiled_call_impl" or (compiled and name in ("dynamo_ctx", "forward")):
-                continue
-            inner = name in ("_parameters", "_buffers", "_modules", "_orig_mod")
-            yield path if inner else attribute_path(path, name), item
+        attributes = attributes_of(value)
+        if isinstance(value, torch.nn.Module) and "dynamo_ctx" in attributes:
+            yield path, value._orig_mod
+            attributes = {name: v for name, v in attributes.items() if not callable(v)}
+        for name, item in attributes.items():
+            if name != "_compiled_call_impl":
+                inner = name in ("_parameters", "_buffers", "_modules")
+                yield path if inner else attribute_path(path, name), item
         if callable(value):
             method = "forward" if isinstance(value, torch.nn.Module) else "__call__"
             yield path, getattr(type(value), method, None)
@@ -98,7 +100,10 @@ def tensors_in(roots: dict[str, Any]) -> dict[str, torch.Tensor]:
                 path += "'"
             found[path] = value
         else:
-            queue.extend(held_by(path, value))
+            held = list(held_by(path, value))
+            # A step that adds nothing to the name makes it no longer.
+            queue.extendleft(reversed([one for one in held if one[0] == path]))
+            queue.extend(one for one in held if one[0] != path)
     return found
 
 

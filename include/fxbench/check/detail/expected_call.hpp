@@ -6,8 +6,10 @@
 #include <cstdint>
 #include <functional>
 #include <optional>
+#include <set>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include <fxbench/check/detail/expectation.hpp>
 #include <fxbench/core/lazy.hpp>
@@ -67,6 +69,16 @@ class ExpectedCall {
     };
   }
 
+  /// The first of `names` that is not among `others`.
+  static std::optional<std::string> first_lacking(const std::vector<std::string>& names,
+                                                  const std::vector<std::string>& others) {
+    const std::set<std::string> known(others.begin(), others.end());
+    for (const std::string& name : names) {
+      if (!known.contains(name)) return name;
+    }
+    return std::nullopt;
+  }
+
   [[nodiscard]] std::optional<Mismatch> compare_apart_from_values(const Outcome& actual) const {
     const Outcome& eager = expected();
     if (actual.form != eager.form) {
@@ -75,6 +87,10 @@ class ExpectedCall {
                                  "), and eager returns (" + eager.form.substr(0, most) + ')')};
     }
     if (actual.texts != eager.texts) return Mismatch{"it returns other text than eager does"};
+    if (const auto extra = first_lacking(actual.left, eager.left))
+      return Mismatch{"it leaves a tensor in " + *extra + ", and eager does not"};
+    if (const auto missing = first_lacking(eager.left, actual.left))
+      return Mismatch{"it leaves no tensor in " + *missing + ", and eager does"};
     if (actual.strays.empty()) return std::nullopt;
     return stray_write(actual.strays[0], eager.label({Group::input, actual.strays[0]}));
   }

@@ -62,6 +62,7 @@ class WholeSide:
             observer.backward()
         self.did = f"returns ({observer.form})"
         self.did += f" with the text {observer.texts}" * bool(observer.texts)
+        self.did += f" and leaves tensors in {', '.join(observer.left)}" * bool(observer.left)
         inputs = list(observer.side.inputs_of(self.last).values())
         return Observed(observer.outputs, inputs, observer.gradients)
 

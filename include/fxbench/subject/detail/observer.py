@@ -110,10 +110,11 @@ class Observer:
         with side.ambient(), side.counting_time():
             result = side.call(i)
             self.wait()
-        leaves = [*result_leaves(result), *self.left_behind(i)]
+        returned, left = list(result_leaves(result)), self.left_behind(i)
+        leaves, self.left = [*returned, *left], [name for name, _ in left]
         self.outputs = [leaf for _, leaf in leaves if isinstance(leaf, torch.Tensor)]
         self.names = [path for path, leaf in leaves if isinstance(leaf, torch.Tensor)]
-        self.form = ", ".join(f"{path}: " * bool(path) + kind_of(leaf) for path, leaf in leaves)
+        self.form = ", ".join(f"{path}: " * bool(path) + kind_of(leaf) for path, leaf in returned)
         self.texts = [leaf for _, leaf in leaves if isinstance(leaf, str | bytes)]
         side.device = next((t.device for t in self.outputs if t.is_cuda), side.device)
         roots = [k for k, t in enumerate(self.outputs) if is_differentiable(t)]
@@ -156,6 +157,7 @@ class Observer:
         record = {
             "form": self.form.encode(errors="replace").decode(),
             "texts": hashlib.sha256(ascii(self.texts).encode()).hexdigest(),
+            "left": self.left,
             "outputs": self.names,
             "inputs": list(inputs),
             "gradients": list(side.trained_in(i)),

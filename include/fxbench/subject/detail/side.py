@@ -118,7 +118,7 @@ class Side:
 
     def bind(self, may_patch: bool = False) -> None:
         instance, whole = self.instance, self.whole
-        tensors, function = instance.tensors(), instance.function
+        tensors, function = whole.tensors_of(instance), instance.function
         paired: dict[int, torch.Tensor] = {}
         self.unpaired: list[str] = []
         if self.rival:
@@ -278,6 +278,14 @@ class Side:
             if first is not None and now.numel() > math.prod(first):
                 return f"{name} grew from {first} to {list(now.shape)}"
         return ""
+
+    def growth_so_far(self, backward: bool) -> str:
+        """It takes one more round to tell of a tensor that is new."""
+        known, grew = len(self.sizes), self.growth()
+        if grew or len(self.sizes) == known:
+            return grew
+        self.make_round(backward)
+        return self.growth()
 
     def traits(self) -> str:
         """As TargetTraits in target_records.hpp."""

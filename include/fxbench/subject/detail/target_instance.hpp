@@ -161,6 +161,7 @@ class TargetInstance : boost::noncopyable {
                         layouts_from(end.gradient_layouts)}};
     outcome.form = forward.form;
     outcome.texts = forward.texts;
+    outcome.left = forward.left;
     outcome.random = end.random;
     outcome.strays.assign(end.strays.begin(), end.strays.end());
     outcome.spoilt_gradient = end.spoilt_gradient;

@@ -36,6 +36,7 @@ FXBENCH_LAZY std::vector<Layout> layouts_from(const std::vector<LayoutRecord>& r
 struct ForwardRecord {
   std::string form{};
   std::string texts{};
+  std::vector<std::string> left{};
   std::vector<std::string> outputs{};
   std::vector<std::string> inputs{};
   std::vector<std::string> gradients{};
@@ -75,7 +76,7 @@ Record record_from(const std::string& text) {
 
 FXBENCH_DETAIL_FIELDS(fxbench::detail::LayoutRecord, type, device, address, element_bytes, sizes,
                       strides);
-FXBENCH_DETAIL_FIELDS(fxbench::detail::ForwardRecord, form, texts, outputs, inputs, gradients,
+FXBENCH_DETAIL_FIELDS(fxbench::detail::ForwardRecord, form, texts, left, outputs, inputs, gradients,
                       output_layouts, input_layouts, differentiable);
 FXBENCH_DETAIL_FIELDS(fxbench::detail::EndRecord, gradient_layouts, random, strays, spoilt_gradient,
                       unpaired, trains_unnamed);

@@ -65,8 +65,8 @@ class TargetSide final : public Side {
           build.notes.push_back("it was still compiling after " + std::to_string(most_rounds) +
                                 " rounds of calls, so its time may include that");
         }
+        build.grew = host.text(python_call("side.growth_so_far", both));
         take_traits(build);
-        build.grew = host.text("side.growth()");
         return 0;
       });
     });

@@ -38,6 +38,7 @@ class WholeRun:
         self.notes: list[str] = []
         self.first_values: dict[str, torch.Tensor] = {}
         self.sums: dict[str, str] = {}  # Of the first values.
+        self.names: list[str] | None = None  # Of the first instance's tensors.
         self.places: set[str] | None = None  # Where the program calls torch.compile.
         self.written: set[str] = set()  # The tensors that eager's calls write to.
         self.roots: dict[int, list[int]] = {}  # The outputs of each call that backward starts from.
@@ -48,7 +49,7 @@ class WholeRun:
         """The arguments of `learn`, as Python."""
         sums = {} if self.crowded else self.sums  # Then only the seeds make instances equal.
         places = sorted(self.places or ())
-        return ascii((self.wraps, places, sorted(self.written), self.roots, sums))
+        return ascii((self.wraps, places, sorted(self.written), self.roots, sums, self.names))
 
     def learn(
         self,
@@ -57,9 +58,10 @@ class WholeRun:
         written: list[str],
         roots: dict[int, list[int]],
         sums: dict[str, str],
+        names: list[str],
     ) -> None:
         self.alone, self.wraps, self.roots, self.sums = True, wraps, roots, sums
-        self.places, self.written = set(places), set(written)
+        self.places, self.written, self.names = set(places), set(written), names
 
     def build(self) -> Instance:
         """An instance that has not run, with the first one's values if those are here."""
@@ -85,6 +87,15 @@ class WholeRun:
             with contextlib.suppress(Exception), torch.no_grad(), eager, caches:
                 make_call(instance.function, instance.calls[0])
         return instance
+
+    def tensors_of(self, instance: Instance) -> dict[str, torch.Tensor]:
+        """Those that the first one had. Its calls may have left more, in some module's cache."""
+        tensors = instance.tensors()
+        if self.names is None:
+            self.names = list(tensors)
+        if not tensors.keys() >= set(self.names):
+            return tensors
+        return {name: tensors[name] for name in self.names}
 
     def values_named(self, names: list[str]) -> list[Any]:
         return [self.first_values.get(name) for name in names]

@@ -64,6 +64,8 @@ def standing_for(function: Any, choose: Callable[[], Any]) -> Any:
 
 def through_sites(model: Any, options: Arguments, place: str) -> Any:
     """A module may keep our torch.compile for longer than the side that it was imported under."""
+    import torch  # noqa: PLC0415  # Our globals may be gone by then.
+
     sites = getattr(torch.compile, "sites", None)
     return sites.compile(model, options, place) if sites else torch.compile(model, **options)
 
@@ -97,6 +99,7 @@ class CompileSites:
             torch.compile = before.__wrapped__ if hasattr(before, "sites") else before
             self.original, self.eager = replace_compile(torch, through_sites), eager
             vars(torch.compile)["sites"] = self
+            self.stack.callback(vars(torch.compile).pop, "sites")  # PyTorch may keep the function.
             if self.configs:
                 self.stack.enter_context(Private.inductor_config.patch(self.configs))
             if eager:
@@ -189,6 +192,8 @@ class CompileSites:
 
 def watched_site(function: Any, options: Arguments) -> Any:
     """It asks the side that calls it what to run. Outside any, it is as the program wrote it."""
+    import torch  # noqa: PLC0415  # A module may keep the result after our globals are gone.
+
     as_written = functools.cache(lambda: torch.compile(function, **options))
 
     def choose() -> Any:

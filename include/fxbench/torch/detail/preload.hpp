@@ -19,7 +19,7 @@ inline python::Object own_caches() { return preload_scope().call("own_caches"); 
 inline void import_compilers() { preload_scope().call("import_compilers"); }
 
 /// Leaves CUDA untouched where it can, since no fork of a process that has used CUDA can use it.
-inline void preload_for_forks() { preload_scope().exec("for_forks(import_compilers)"); }
+inline void preload_for_forks() { preload_scope().exec("for_forks(import_for_sides)"); }
 
 /// The same for what Inductor otherwise does in each process's first compilation.
 inline void warm_up_for_forks() { preload_scope().exec("for_forks(warm_up_inductor)"); }

@@ -17,6 +17,15 @@ def import_compilers() -> None:
         importlib.import_module(name)
 
 
+def import_for_sides() -> None:
+    """With what Dynamo imports in its first compilation, since each side would pay for that."""
+    import_compilers()
+    with contextlib.suppress(Skip, ImportError):
+        internal("torch.export._trace")
+        internal("torch._dynamo.repro.after_dynamo")
+        importlib.import_module("torch.distributed.tensor.experimental")
+
+
 def warm_up_inductor() -> None:
     """Only what no setting of a program's can change: hashes of the packages, and imports."""
     with contextlib.suppress(Skip):  # Each worker then does the rest for itself.

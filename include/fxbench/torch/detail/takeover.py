@@ -12,14 +12,15 @@ PYTORCHS_OWN = ("torch._", "torch.nn.attention.", "torch.export.")
 
 def replace_compile(torch: Any, compile_instead: Callable[[Any, dict[str, Any], str], Any]) -> Any:
     """Gives the original. The last argument is the caller's place, or empty if it is PyTorch."""
-    original = torch.compile
+    # A module may keep the replacement after our globals are gone.
+    original, frame_at, pytorchs_own = torch.compile, sys._getframe, PYTORCHS_OWN
 
     @functools.wraps(original)
     def replaced_compile(model: Any = None, **options: Any) -> Any:
         if torch.compiler.is_compiling():  # Dynamo would inline it, and ignore its options.
             return (lambda function: function) if model is None else model
-        caller = sys._getframe(1)
-        own = caller.f_globals.get("__name__", "").startswith(PYTORCHS_OWN)
+        caller = frame_at(1)
+        own = caller.f_globals.get("__name__", "").startswith(pytorchs_own)
         place = "" if own else f"{caller.f_code.co_filename}:{caller.f_lineno}"
         if model is None:
             return lambda function: compile_instead(function, options, place)

@@ -66,7 +66,8 @@ inline int end_group(pid_t leader) {
 /// group, so that ending it ends the compilers that it started. Its sides end with it too.
 class ForkLoop {
  public:
-  /// `warm_up`, if there is one, runs once the first workers have been at work for a while.
+  /// `warm_up`, if there is one, runs at once if nobody waits, or else when the first workers have
+  /// been at work for a while.
   ForkLoop(std::function<pid_t()> fork, std::function<void()> warm_up)
       : fork_(std::move(fork)), warm_up_(std::move(warm_up)) {
     static_cast<void>(std::signal(SIGCHLD, SIG_DFL));  // If it is ignored, no status is kept.
@@ -75,6 +76,8 @@ class ForkLoop {
 
   /// Returns only in a new worker.
   void serve() {
+    pollfd waiting{clients_[0].socket.get(), POLLIN, 0};
+    if (warm_up_ && ::poll(&waiting, 1, 0) == 0) std::exchange(warm_up_, nullptr)();
     while (true) {
       const pid_t asker = next_asker();
       Packet request;

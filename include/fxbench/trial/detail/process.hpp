@@ -1,6 +1,7 @@
 // A worker process, which answers requests of one line each.
 #pragma once
 
+#include <map>
 #include <poll.h>
 #include <unistd.h>
 #include <boost/core/noncopyable.hpp>
@@ -96,6 +97,12 @@ FXBENCH_LAZY Connection connect_through(std::shared_ptr<ForkServer> server, bool
   };
 }
 
+/// A server for this program's own workers that was started ahead of its first pool, by its key.
+inline std::map<std::string, std::shared_ptr<ForkServer>>& early_servers() {
+  static std::map<std::string, std::shared_ptr<ForkServer>> servers;
+  return servers;
+}
+
 /// Connects to new processes, all forked from one server that starts with the first of them. With
 /// `warm`, it goes on to do Inductor's first-time work while those run.
 FXBENCH_LAZY std::function<Connection(bool)> connect_to_processes(
@@ -105,7 +112,10 @@ FXBENCH_LAZY std::function<Connection(bool)> connect_to_processes(
     std::mutex mutex;
     std::shared_ptr<ForkServer> server;
   };
-  return [=, shared = std::make_shared<Shared>()](bool quiet) -> Connection {
+  const auto shared = std::make_shared<Shared>();
+  if (command.empty() && early_servers().contains(key))
+    shared->server = early_servers().extract(key).mapped();
+  return [=](bool quiet) -> Connection {
     const std::scoped_lock lock(shared->mutex);
     if (!shared->server || shared->server->has_gone())
       shared->server = std::make_shared<ForkServer>(command, key, warm);

@@ -2,6 +2,8 @@
 
 from refmod import (
     Model,
+    get_init_inputs,
+    get_inputs,
 )
 
 
