@@ -4,6 +4,7 @@ Each runs in a new Python, with warm caches. It needs the package fxbench, and e
 assertion takes over 1.5 times as long.
 """
 
+import importlib
 import subprocess
 import sys
 import time
@@ -40,9 +41,7 @@ def plain_test(model: torch.nn.Module, x: torch.Tensor) -> None:
 
 
 def our_test(model: torch.nn.Module, x: torch.Tensor) -> None:
-    import fxbench
-
-    fxbench.assert_no_slower_than(model, x, tolerance=2)
+    importlib.import_module("fxbench").assert_no_slower_than(model, x, tolerance=2)
 
 
 def seconds_of(test: str) -> float:

@@ -51,7 +51,7 @@ class _Tryout:
 
     def __init__(self, stem: Path, stack: contextlib.ExitStack) -> None:
         self.stem, self.stack, self.answer = stem, stack, stem.parent.with_name("reads.json")
-        self.errors = stack.enter_context(tempfile.TemporaryFile(dir=self.answer.parent))
+        self.errors = stack.enter_context(tempfile.TemporaryFile(dir=self.answer.parent))  # noqa: SIM115
         self.waiting = [self._start()]
 
     def _start(self) -> subprocess.Popen[bytes]:
@@ -65,7 +65,7 @@ class _Tryout:
             start_new_session=True,
         )
         self.stack.enter_context(process)
-        self.stack.callback(lambda: process.returncode is None and self._end(process))
+        self.stack.callback(lambda: self._end(process) if process.returncode is None else None)
         return process
 
     def _end(self, process: subprocess.Popen[bytes]) -> None:

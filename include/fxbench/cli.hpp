@@ -1,11 +1,11 @@
 // fxbench::main: the whole command line, over any specs and timers.
 #pragma once
 
-#include <memory>
 #include <algorithm>
 #include <csignal>
 #include <exception>
 #include <iostream>
+#include <memory>
 #include <sstream>
 #include <string>
 #include <string_view>
@@ -111,7 +111,8 @@ void start_built_in_workers() {
 /// The fxbench program, which the Python package has too.
 template <class TimerList = BuiltInTimers>
 int built_in_main(int argc, const char* const* argv) {
-  return fxbench::main<BuiltInSpecs, TimerList>(argc, argv, {{"eager", "inductor"}, {"wall", "cupti"}});
+  return fxbench::main<BuiltInSpecs, TimerList>(argc, argv,
+                                                {{"eager", "inductor"}, {"wall", "cupti"}});
 }
 
 }  // namespace detail

@@ -152,8 +152,7 @@ def test_a_target_keeps_its_settings_and_those_of_the_environment(tmp_path):
     assert values(graph) == {
         "inductor.joint_custom_post_pass": None,
         "inductor.shape_padding": False,
-        "options.coordinate_descent_tuning": True,
-        "options.max_autotune": True,
+        "compile.mode": "max-autotune-no-cudagraphs",
     }
     assert len(settings(graph)["inductor.joint_custom_post_pass"]["sources"]) == 2
 

@@ -44,7 +44,10 @@ def test_one_import_serves_all_and_no_setting_passes_between_workers(tmp_path):
     done = report(
         tmp_path / "out", f"{file}:first", f"{file}:second", "--specs", specs, *QUICK, LOG=log
     )
-    first, second = (line.split() for line in log.read_text().splitlines()[:2])
+    lines = [line.split() for line in log.read_text().splitlines()]
+    first, second = (
+        next(line for line in lines if line[0] == name) for name in ("first", "second")
+    )
     assert first[1] != second[1] and first[2] == second[2]
     assert first[3] == second[3] == "torch.float32"
     assert [row["status"] for row in done.rows()] == ["ok", "failed", "ok"] * 2

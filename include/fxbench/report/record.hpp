@@ -239,6 +239,31 @@ struct Report {
 
 namespace detail {
 
+/// The mismatches and then the failures among the results of a target's graphs.
+inline std::vector<const Row*> graph_faults(const Report& report, std::string_view target) {
+  std::vector<const Row*> faults;
+  for (const Status status : {Status::mismatch, Status::failed}) {
+    for (const Row& row : report.results) {
+      const auto is_its_graph = [&](const GraphSummary& graph) {
+        return graph.name == row.graph && graph.target == target;
+      };
+      if (row.measurement.status == status &&
+          std::any_of(report.graphs.begin(), report.graphs.end(), is_its_graph))
+        faults.push_back(&row);
+    }
+  }
+  return faults;
+}
+
+/// The first of those under a spec, or null.
+inline const Row* graph_fault(const Report& report, std::string_view target,
+                              std::string_view spec) {
+  for (const Row* row : graph_faults(report, target)) {
+    if (row->spec == spec) return row;
+  }
+  return nullptr;
+}
+
 /// What the graph itself says. Its hashes and its files are for the report to add.
 FXBENCH_LAZY GraphSummary summary_of(const Graph& graph) {
   std::optional<TimedSizes> sizes;

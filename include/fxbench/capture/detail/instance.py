@@ -1,7 +1,9 @@
 R"""(instance: reads what a target's function returns."""
 
+import contextlib
 import dataclasses
 import functools
+import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -10,7 +12,7 @@ import torch
 from ...python.detail.errors import BadInput
 from ...torch.detail.internals import Private
 from .calls import AutocastCall
-from .reach import named_arguments, tensors_in
+from .reach import named_arguments, objects_in, tensors_in
 
 
 def on_device(value: Any, device: str) -> Any:
@@ -34,9 +36,18 @@ class Instance:
     calls: list[tuple[Any, dict[str, Any]]]
     rivals: dict[str, Callable[[], Any]] = dataclasses.field(default_factory=dict)
     lease: Any = None  # Its own import of the file lasts as long as this.
+    views: dict[int, torch.Tensor] = dataclasses.field(default_factory=dict)  # By an array's `id`.
 
     def arguments(self, i: int) -> dict[str, Any]:
-        return named_arguments(self.function, *self.calls[i])
+        """By name. Each NumPy array of numbers in them stands there as a tensor on its memory."""
+        named = named_arguments(self.function, *self.calls[i])
+        numpy: Any = sys.modules.get("numpy")
+        for name, array in objects_in(named, numpy.ndarray).items() if numpy else ():
+            with contextlib.suppress(TypeError, ValueError):  # No tensor has its type or strides.
+                if id(array) not in self.views and array.flags.writeable:
+                    self.views[id(array)] = torch.from_numpy(array)
+                named[name] = self.views.get(id(array))
+        return named
 
     def tensors(self) -> dict[str, torch.Tensor]:
         """Those of the arguments, and those that the callable holds."""

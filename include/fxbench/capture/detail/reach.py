@@ -1,13 +1,10 @@
-R"""(reach: finds the tensors that a callable or a result holds, by the names its user knows."""
+R"""(reach: finds the tensors that a callable holds, by the names its user knows."""
 
 import collections
 import contextlib
-import dataclasses
 import functools
 import inspect
-import math
 import operator
-import sys
 import types
 from collections.abc import Iterator
 from typing import Any
@@ -83,8 +80,12 @@ def held_by(path: str, value: Any) -> Iterator[tuple[str, Any]]:
 
 
 def tensors_in(roots: dict[str, Any]) -> dict[str, torch.Tensor]:
-    """Each tensor once, under its shortest name, in an order that is the same for equal roots."""
-    found: dict[str, torch.Tensor] = {}
+    return objects_in(roots, torch.Tensor)
+
+
+def objects_in(roots: dict[str, Any], kind: Any) -> dict[str, Any]:
+    """Each one once, under its shortest name, in an order that is the same for equal roots."""
+    found: dict[str, Any] = {}
     seen: dict[int, Any] = {}
     queue = collections.deque(roots.items())
     while queue and len(seen) < MOST_VISITS:
@@ -95,11 +96,12 @@ def tensors_in(roots: dict[str, Any]) -> dict[str, torch.Tensor]:
         if id(value) in seen or isinstance(value, str | bytes | int | float | None):
             continue
         seen[id(value)] = value
-        if isinstance(value, torch.Tensor):
-            while path in found:
-                path += "'"
-            found[path] = value
-        else:
+        if isinstance(value, kind):
+            name = path
+            while name in found:
+                name += "'"
+            found[name] = value
+        if not isinstance(value, torch.Tensor):
             held = list(held_by(path, value))
             # A step that adds nothing to the name makes it no longer.
             queue.extendleft(reversed([one for one in held if one[0] == path]))
@@ -110,7 +112,7 @@ def tensors_in(roots: dict[str, Any]) -> dict[str, torch.Tensor]:
 def routes_to_tensors(result: Any) -> dict[int, list[Any]]:
     """By each tensor's `id`, the getters that lead to it, with no walk over the rest."""
     routes: dict[int, list[Any]] = {}
-    seen, waiting = set(), [(result, list[Any]())]
+    seen, waiting = set[int](), [(result, list[Any]())]
     while waiting and len(seen) < MOST_VISITS:
         value, route = waiting.pop()
         if id(value) in seen or isinstance(value, str | bytes | int | float | None):
@@ -133,38 +135,6 @@ def named_arguments(function: Any, args: Any, kwargs: dict[str, Any]) -> dict[st
         return dict(signature.bind_partial(*args, **kwargs).arguments)
     except (TypeError, ValueError):
         return {"args": args, **kwargs}
-
-
-def number_leaf(value: Any) -> Any:
-    """A float is judged as a float32, which it most often came from, if it is in that range."""
-    if isinstance(value, int) and not -(2**63) <= value < 2**63:
-        return hex(value)
-    wide = isinstance(value, float) and (0 < abs(value) < 1e-45 or 3.5e38 < abs(value) < math.inf)
-    return torch.tensor(value, dtype=torch.float64 if wide else None)
-
-
-def result_leaves(value: Any, path: str = "") -> Iterator[tuple[str, Any]]:
-    """A result's tensors, arrays and numbers as tensors, and any text or None as it is."""
-    numpy: Any = sys.modules.get("numpy")
-    if isinstance(value, torch.Tensor):
-        yield path, value.values() if value.layout == torch.jagged else value
-    elif isinstance(value, str | bytes | None):
-        yield path, value
-    elif isinstance(value, int | float | complex):
-        yield path, number_leaf(value)
-    elif numpy and isinstance(value, numpy.ndarray | numpy.generic):
-        yield path, torch.from_numpy(numpy.array(value)) if value.dtype.kind in "biufc" else None
-    elif isinstance(value, dict | list | tuple | collections.deque):
-        for inner, item in items_in(path, value):
-            yield from result_leaves(item, inner)
-    elif isinstance(value, types.SimpleNamespace):
-        yield from result_leaves(vars(value), path)
-    elif dataclasses.is_dataclass(value) and not callable(value):
-        for field in dataclasses.fields(value):
-            name = attribute_path(path, field.name)
-            yield from result_leaves(getattr(value, field.name, None), name)
-    elif not callable(value):
-        yield from sorted(tensors_in({path: value}).items(), key=lambda item: item[0])
 
 
 """)"""

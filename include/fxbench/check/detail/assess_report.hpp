@@ -30,6 +30,7 @@ inline Assessment assess_report(const Report& report, const std::filesystem::pat
   const Row* own = report.find_run(target, matchup.spec, matchup.timer);
   if (base == nullptr || own == nullptr) throw InputError(subject + " has no real callable to run");
   assessor.add_run(*own, settings.checked);
+  if (const Row* fault = graph_fault(report, target, matchup.spec)) assessor.add_run(*fault, false);
   if (tolerance) assessor.add_run(*base, false);
   if (tolerance && !own->comparison)
     assessor.add_line("the two times were not compared", Assessment::Outcome::skipped);

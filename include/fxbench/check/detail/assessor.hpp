@@ -80,7 +80,8 @@ class Assessor {
   void add_run(const Row& run, bool judged) {
     const Measurement& result = run.measurement;
     if (!result.ok()) {
-      add_problem(run.spec, "whole", {result.status, result.reason});
+      add_problem(run.spec, run.graph.empty() ? "whole" : run.graph,
+                  {result.status, result.reason});
     } else if (judged && run.checked != Checked::fully) {
       add_line(run.spec + ": not checked fully: " + run.doubt, Outcome::inconclusive);
     }

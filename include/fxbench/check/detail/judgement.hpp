@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cstddef>
 #include <optional>
 #include <string>
 #include <vector>
@@ -29,6 +30,10 @@ inline std::string occasion_words(Occasion occasion) {
     default:
       return "";
   }
+}
+
+inline std::string words_for_call(std::size_t i) {
+  return "in call " + std::to_string(i + 1) + ", ";
 }
 
 struct Judgement {

@@ -164,6 +164,11 @@ inline Ruling rule_on(const Figures& figures) {
   }
   if (error.within(limit)) return {step, limit};
   if (figures.unrepeated) widen(limit, *figures.unrepeated, discrete);
+  // A few readings of one number, such as a clock's, say nothing about how far the next may be.
+  if (figures.unrepeated && figures.found.count == 1 &&
+      figures.unrepeated->max > plausible_rounding(figures) * figures.size().max) {
+    return {unrepeated, limit};
+  }
   return {error.within(limit) ? unrepeated : wrong, limit};
 }
 

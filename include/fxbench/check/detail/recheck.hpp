@@ -1,6 +1,7 @@
 // The second part of the check, after timing: other values, in other tensors, and at other sizes.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -48,8 +49,12 @@ class Recheck {
       if (const auto problem = attempt([&] { result_.mismatch = compare_derivatives(*side_); }))
         add_once(result_.notes, "its gradients were not set against its slope: " + problem->reason);
     }
-    std::optional<Problem> problem = judge_on(Occasion::other_values, /*rotates=*/true);
-    if (problem) problem = judge_on(Occasion::other_values, /*rotates=*/false);
+    judge_suspect(Occasion::later, /*rotates=*/true);
+    if (result_.is_settled()) return;
+    bool rotates = true;
+    std::optional<Problem> problem = judge_on(Occasion::other_values, rotates);
+    if (problem) problem = judge_on(Occasion::other_values, rotates = false);
+    if (!problem && !result_.mismatch && is_steady_) judge_suspect(Occasion::other_values, rotates);
     if (problem) {
       judge_on(Occasion::later);
       const FileGuard& guard = FileGuard::of_this_process();
@@ -66,12 +71,19 @@ class Recheck {
     }
   }
 
+  void judge_suspect(Occasion occasion, bool rotates) {
+    running_ = occasion;
+    if (const auto call = side_->suspect_call(occasion, rotates, passes_))
+      judge_on(occasion, rotates, call);
+  }
+
   /// Gives eager's problem with the occasion, if it has one. Throws what the side throws.
-  std::optional<Problem> judge_on(Occasion occasion, bool rotates = true) {
+  std::optional<Problem> judge_on(Occasion occasion, bool rotates = true,
+                                  std::optional<std::size_t> call = {}) {
     running_ = occasion;
     std::optional<Scene> scene;
     try {
-      scene = side_->stage(occasion, rotates, passes_);
+      scene = side_->stage(occasion, rotates, passes_, call);
     } catch (const Skipped& why) {
       if (occasion != Occasion::other_sizes) throw;
       return problem_of(why);
@@ -119,9 +131,10 @@ class Recheck {
                     "it could not be checked after timing, since in eager mode too its calls "
                     "change state that cannot be put back: " +
                         found.mismatch->reason);
-      return false;
+      return is_steady_ = false;
     }
     if (found.mismatch) {
+      if (scene.call_is_named) found.mismatch->reason.insert(0, words_for_call(scene.call));
       found.mismatch->rotates = rotates;
       found.mismatch->call = static_cast<std::int64_t>(scene.call);
       found.mismatch->written_file = FileGuard::of_this_process().written_files();
@@ -143,6 +156,7 @@ class Recheck {
   Judgement result_;
   Passes passes_;
   Occasion running_ = Occasion::later;
+  bool is_steady_ = true;  ///< As far as is known, the calls leave no state that stays.
 };
 
 }  // namespace fxbench::detail

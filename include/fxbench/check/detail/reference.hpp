@@ -78,7 +78,7 @@ class Reference : boost::noncopyable {
 
  private:
   [[nodiscard]] std::string on_call(std::size_t i) const {
-    return eager_.size() > 1 ? "in call " + std::to_string(i + 1) + ", " : "";
+    return eager_.size() > 1 ? words_for_call(i) : "";
   }
 
   /// `aliasing` is as in JudgedSide.

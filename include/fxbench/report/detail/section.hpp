@@ -22,7 +22,8 @@ struct WholeRun {
   std::vector<ComparisonRow> comparisons{};
   std::vector<MemoryRow> memory{};
   std::vector<std::string> rivals{};
-  bool has_no_graph = false;  ///< False too where another shard may have one.
+  std::vector<const Row*> graph_faults{};  ///< As the function of that name gives them.
+  bool has_no_graph = false;               ///< False too where another shard may have one.
 };
 
 struct Section {
@@ -94,7 +95,7 @@ FXBENCH_LAZY void add_against_baseline(WholeRun& run, const Row& row, const Row&
 }
 
 FXBENCH_LAZY WholeRun whole_run_of(const Report& report, const TargetSummary& target) {
-  WholeRun run{target};
+  WholeRun run{.target = target, .graph_faults = graph_faults(report, target.name)};
   const ReportSettings& settings = report.settings;
   for (const Row& row : report.runs) {
     if (row.target != target.name) continue;

@@ -84,8 +84,8 @@ def stage_both(
     """The other side, and eager. Exits with 1 if they return different things."""
     learn_from_eager(whole)
     sides = []
-    for how in ((None, ""), (compiler, rival)):  # Eager goes first, since a rival may patch torch.
-        sides.append(side := WholeSide(new_observer(whole, *how, dropout), call, backward))
+    for spec, name in ((None, ""), (compiler, rival)):  # Eager first: a rival may patch torch.
+        sides.append(side := WholeSide(new_observer(whole, spec, name, dropout), call, backward))
         side.stage(occasion, rotates, weights=not rival)
         side.make_first_call()
     eager, other = sides

@@ -164,8 +164,26 @@ class Compiled {
     }
     std::function<void()> restore;
     if (program_.detail_state().inputs->any_mutated()) restore = [this] { program_.restore(); };
-    if (executable_.run) return Workload([this] { executable_.run(); }, restore, device);
-    return Workload([this] { executable_.forward(); }, restore, device);
+    const auto call = [this, arguments = graph_arguments()] {
+      // A cache must get no credit for arguments that only a benchmark leaves unchanged.
+      for (const at::Tensor& argument : arguments) argument.unsafeGetTensorImpl()->bump_version();
+      executable_.run ? executable_.run() : static_cast<void>(executable_.forward());
+    };
+    return Workload(call, restore, device);
+  }
+
+  /// The inputs that are no weights, and that count their versions. A Function's are the user's.
+  FXBENCH_LAZY [[nodiscard]] Tensors graph_arguments() const {
+    Tensors arguments;
+    if (program_.graph() == nullptr) return arguments;
+    auto tensor = program_.inputs().begin();
+    for (const Input& input : program_.graph()->inputs) {
+      if (!input.tensor) continue;
+      if (input.tensor->role == TensorInput::Role::argument && !tensor->is_inference())
+        arguments.push_back(*tensor);
+      ++tensor;
+    }
+    return arguments;
   }
 
   Program program_;

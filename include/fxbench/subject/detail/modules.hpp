@@ -25,6 +25,7 @@ inline const ModuleSet& subject_modules() {
 #include <fxbench/subject/detail/plain_side.py>
 #include <fxbench/subject/detail/rebuild.py>
 #include <fxbench/subject/detail/replay.py>
+#include <fxbench/subject/detail/results.py>
 #include <fxbench/subject/detail/rival_weights.py>
 #include <fxbench/subject/detail/side.py>
 #include <fxbench/subject/detail/slope.py>

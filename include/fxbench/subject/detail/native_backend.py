@@ -81,7 +81,8 @@ class NativeCode:
 
     def __call__(self, tensors: list[torch.Tensor]) -> list[Any]:
         trains = self.differentiates and torch.is_grad_enabled()
-        outputs = iter(NativeCall.apply(self, *tensors) if trains else self.forward(tensors))
+        with_history: Any = NativeCall.apply
+        outputs = iter(with_history(self, *tensors) if trains else self.forward(tensors))
         return [
             None if kind is None else next(outputs) if type(kind) is bool else next(outputs).item()
             for kind in self.results

@@ -2,28 +2,33 @@ R"""(observer: makes a side's calls one by one for the check, and keeps all that
 
 import hashlib
 import json
+import math
 from typing import Any
 
 import torch
 
 from ...capture.detail.calls import is_differentiable, is_plain
 from ...capture.detail.live_tensors import make_reset, random_state, seed_everything
-from ...capture.detail.reach import result_leaves, tensors_in
+from ...capture.detail.reach import tensors_in
 from ...torch.detail.subclasses import is_wrapper, type_name
 from .checksum import checksum_of
+from .results import Uncompared, result_leaves
 from .side import Side
 from .slope import slope_gap
 
 
 def kind_of(leaf: Any) -> str:
     """Text is the user's data, and stays out of messages."""
+    if isinstance(leaf, Uncompared):
+        return f"a {leaf.kind}"
     return "a tensor" if torch.is_tensor(leaf) else "None" if leaf is None else "text"
 
 
-def generator_states() -> Any:
+def generator_states(side: Side) -> Any:
     """The state of every source of random numbers, in a form that can be compared."""
     host, gpus, python, numpy = random_state()
-    tensors = [checksum_of(tensor) for tensor in (host, *(gpus or ()))]
+    own = (generator.get_state() for generator in side.generators)
+    tensors = [checksum_of(tensor) for tensor in (host, *(gpus or ()), *own)]
     return tensors, python, numpy and (bytes(numpy[1]), numpy[2])
 
 
@@ -33,12 +38,26 @@ def layout_record(tensor: Any) -> dict[str, Any]:
         return {}
     strided = tensor.layout == torch.strided
     kind = "" if strided else str(tensor.layout).removeprefix("torch.").title() + " "
-    record = {"type": kind + type_name(tensor), "device": str(tensor.device)}
+    record: dict[str, Any] = {"type": kind + type_name(tensor), "device": str(tensor.device)}
     if strided and not (is_wrapper(tensor) or tensor.is_nested):
         record["address"] = tensor.data_ptr() if tensor.numel() else 0
         record["element_bytes"] = tensor.element_size()
         record |= {"sizes": list(tensor.shape), "strides": list(tensor.stride())}
     return record
+
+
+def sketch_of(tensor: Any) -> list[float]:
+    if tensor is None or not is_plain(tensor) or tensor.is_complex():
+        return []
+    flat = tensor.detach().flatten()
+    return list(flat[:: len(flat) // 32 | 1].double().nan_to_num(0, 0, 0).tolist())
+
+
+def gap_between(own: list[float], other: list[float]) -> float:
+    """As a share of their size."""
+    if len(own) != len(other):
+        return 1
+    return math.dist(own, other) / (math.hypot(*own, *other) or 1)
 
 
 class Observer:
@@ -50,6 +69,7 @@ class Observer:
         self.gradients: list[Any] = []
         self.sums: dict[str, str] = {}
         self.changed: set[str] = set()
+        self.first_digests: dict[int, Any] = {}
         self.opposite = False  # Backward starts from the negatives of the usual gradients.
 
     def note_values(self) -> None:
@@ -72,6 +92,7 @@ class Observer:
             whole.places, whole.wraps = sites.places, whole.wraps or not sites.entered
         again = bool(self.changed) and not whole.written
         if again:  # A global model would share them with the next instance.
+            self.side.bind_as_at_first(self.changed)
             self.reset()
             whole.written, whole.first_values = self.changed, {}
         del self.reset  # It holds copies.
@@ -104,7 +125,7 @@ class Observer:
     def forward(self, i: int, seed: int = 0) -> None:
         side, self.i, self.outputs, self.gradients = self.side, i, [], []
         seed_everything(seed + 1000 * i)
-        self.seeded, self.spoilt_gradient = generator_states(), False
+        self.seeded, self.spoilt_gradient = generator_states(side), False
         for tensor in side.without_grad.values() if i == 0 else ():
             tensor.grad = None
         with side.ambient(), side.counting_time():
@@ -116,6 +137,7 @@ class Observer:
         self.names = [path for path, leaf in leaves if isinstance(leaf, torch.Tensor)]
         self.form = ", ".join(f"{path}: " * bool(path) + kind_of(leaf) for path, leaf in returned)
         self.texts = [leaf for _, leaf in leaves if isinstance(leaf, str | bytes)]
+        self.uncompared = [leaf.kind for _, leaf in leaves if isinstance(leaf, Uncompared)]
         side.device = next((t.device for t in self.outputs if t.is_cuda), side.device)
         roots = [k for k, t in enumerate(self.outputs) if is_differentiable(t)]
         side.whole.roots.setdefault(i, roots)
@@ -158,6 +180,7 @@ class Observer:
             "form": self.form.encode(errors="replace").decode(),
             "texts": hashlib.sha256(ascii(self.texts).encode()).hexdigest(),
             "left": self.left,
+            "uncompared": self.uncompared[:1],
             "outputs": self.names,
             "inputs": list(inputs),
             "gradients": list(side.trained_in(i)),
@@ -173,10 +196,12 @@ class Observer:
         inputs = side.inputs_of(self.i)
         changed = [n for n in inputs if n in self.sums and checksum_of(inputs[n]) != self.sums[n]]
         self.changed.update(changed)
+        if self.sums and self.i not in self.first_digests:
+            self.first_digests[self.i] = self.digest()
         backward = side.backwards.get(self.i)
         record = {
             "gradient_layouts": list(map(layout_record, self.gradients)),
-            "random": generator_states() != self.seeded,
+            "random": generator_states(side) != self.seeded,
             "strays": [list(inputs).index(n) for n in changed if n not in side.whole.written],
             "spoilt_gradient": self.spoilt_gradient,
             "unpaired": [name for name in side.unpaired if name in side.reach_of(self.i)],
@@ -190,20 +215,46 @@ class Observer:
         drew = []
         for i in range(len(self.side.calls)):
             self.skip_over(i, i + 1, backward=False)
-            drew.append(generator_states() != self.seeded)
+            drew.append(generator_states(self.side) != self.seeded)
         return drew
+
+    def digest(self) -> Any:
+        """Of the last call's result."""
+        sums = [is_plain(y) and checksum_of(y.detach().contiguous()) for y in self.outputs]
+        return self.form, self.texts, sums
+
+    def digest_of(self, i: int) -> Any:
+        self.forward(i)
+        return self.digest()
 
     def takes_any_order(self) -> bool:
         """Whether no call depends on those before it. It makes each twice to find out."""
-
-        def digest(i: int) -> Any:
-            self.forward(i)
-            sums = [is_plain(y) and checksum_of(y.detach().contiguous()) for y in self.outputs]
-            return self.form, self.texts, sums
-
         calls = range(len(self.side.calls))
-        in_order = [digest(i) for i in calls]
-        return all(digest(i) == in_order[i] for i in reversed(calls))
+        in_order = list(map(self.digest_of, calls))
+        return all(self.digest_of(i) == in_order[i] for i in reversed(calls))
+
+    def changed_call(self) -> int | str:
+        """The first that no longer gives the very result that it first did. Empty if none."""
+        self.side.restore()
+        changed = [i for i, first in self.first_digests.items() if self.digest_of(i) != first]
+        self.outputs = []
+        return min(changed, default="")
+
+    def sketches(self, backward: bool) -> list[list[list[float]]]:
+        """A few elements of the tensors that each call but the last gives."""
+        self.side.restore()
+        found = []
+        for i in range(len(self.side.calls) - 1):
+            self.skip_over(i, i + 1, backward)
+            found.append([sketch_of(tensor) for tensor in (*self.outputs, *self.gradients)[:32]])
+        self.outputs, self.gradients = [], []
+        return found
+
+    def least_alike(self, others: str, backward: bool) -> int | str:
+        """The call whose sketch is farthest from another side's. Empty if all are near."""
+        pairs = zip(self.sketches(backward), json.loads(others), strict=True)
+        gaps = [max(map(gap_between, own, other), default=0) for own, other in pairs]
+        return gaps.index(max(gaps)) if max(gaps) > 1e-4 else ""
 
     def derivative_gap(self, seed: int, step: float) -> float:
         """Of the first call."""

@@ -74,7 +74,8 @@ class ProgramSide final : public Side {
     }
   }
 
-  std::optional<Scene> stage(Occasion occasion, bool rotates, const Passes& passes) override {
+  std::optional<Scene> stage(Occasion occasion, bool rotates, const Passes& passes,
+                             std::optional<std::size_t> /*call*/) override {
     return stage_program(*compiled_, occasion, rotates, passes);
   }
 

@@ -6,7 +6,9 @@ from typing import Any
 
 import torch
 
+from ...capture.detail.calls import is_plain
 from ...capture.detail.live_tensors import overwrite
+from ...capture.detail.reach import tensors_in
 
 
 def sum_of_squares(tensors: Iterable[torch.Tensor]) -> float:
@@ -25,10 +27,22 @@ def equal_pairs(ours: list[torch.Tensor], theirs: list[torch.Tensor]) -> dict[in
     return pairs
 
 
+def pair_namesakes(function: Any, rival: Any) -> dict[int, torch.Tensor]:
+    """A name alone proves little outside a module, so the values must be equal too."""
+    ours, theirs = (tensors_in({"self": one}) for one in (function, rival))
+    shared = set(map(id, ours.values())) & set(map(id, theirs.values()))
+    pairs: dict[int, torch.Tensor] = {}
+    for name in ours.keys() & theirs.keys():
+        a, b = ours[name], theirs[name]
+        if is_plain(a) and is_plain(b) and shared.isdisjoint((id(a), id(b))):
+            pairs |= equal_pairs([a], [b])
+    return pairs
+
+
 def pair_weights(model: Any, rival: Any, by_order: bool) -> dict[int, torch.Tensor]:
     """Copies the weights if they correspond. Returns the rival's tensor for each id."""
     if not isinstance(model, torch.nn.Module) or not isinstance(rival, torch.nn.Module):
-        return {}
+        return pair_namesakes(model, rival)
     ours, theirs = (dict(m.named_parameters()) | dict(m.named_buffers()) for m in (model, rival))
     if ours.keys() <= theirs.keys():
         pairs = [(ours[name], theirs[name]) for name in ours]

@@ -57,6 +57,7 @@ struct Scene {
   std::function<EagerCall()> eager{};  ///< Throws if eager fails on them.
   Again own{};
   std::size_t call = 0;
+  bool call_is_named = false;  ///< The subject has several.
 
   // Each of the rest may be empty.
 
@@ -87,8 +88,16 @@ class Side : boost::noncopyable {
   virtual void age(const Passes& passes) = 0;
 
   /// Empty if the side has no such occasion. `rotates` is as in OtherValues. Throws Skipped, with
-  /// the reason, if it cannot be staged.
-  virtual std::optional<Scene> stage(Occasion occasion, bool rotates, const Passes& passes) = 0;
+  /// the reason, if it cannot be staged. Without a `call`, it is of the last.
+  virtual std::optional<Scene> stage(Occasion occasion, bool rotates, const Passes& passes,
+                                     std::optional<std::size_t> call) = 0;
+
+  /// A call that a quick look gives reason to stage on that occasion, besides the last with other
+  /// values. Throws what the side throws.
+  virtual std::optional<std::size_t> suspect_call(Occasion /*occasion*/, bool /*rotates*/,
+                                                  const Passes& /*passes*/) {
+    return std::nullopt;
+  }
 
   /// As `slope_gap`, for the side or for eager.
   virtual double derivative_gap(bool of_eager, std::uint64_t seed, double step) = 0;

@@ -5,7 +5,7 @@ import dataclasses
 import json
 import math
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import torch
@@ -13,7 +13,7 @@ import torch
 from ...capture.detail.calls import is_differentiable, is_plain, make_call
 from ...capture.detail.live_tensors import overwrite, write_values
 from ...capture.detail.private_memory import make_private
-from ...capture.detail.reach import result_leaves, routes_to_tensors, tensors_in
+from ...capture.detail.reach import objects_in, routes_to_tensors, tensors_in
 from ...python.detail.remarks import Remarks, Skip, remarks
 from ...torch.detail.cache_keys import safely_cached
 from ...torch.detail.compile_sites import CompileSites
@@ -25,6 +25,7 @@ from .checksum import checksum_of
 from .gradients import Backward, cut_histories
 from .no_dropout import WithoutDropout
 from .replay import start_autograd
+from .results import result_leaves
 from .rival_weights import pair_weights
 from .whole import WholeRun
 
@@ -124,7 +125,8 @@ class Side:
         if self.rival:
             function = self.make_rival(may_patch or whole.alone)
             paired = pair_weights(instance.function, function, bool(whole.file.kernel_bench))
-            own = set(map(id, tensors_in({"": [function, instance.calls]}).values())) | {*paired}
+            reached = tensors_in({"": [function, instance.calls, instance.views]})
+            own = {*map(id, reached.values()), *paired}
             self.unpaired = [name for name, tensor in tensors.items() if id(tensor) not in own]
         self.find_reach(tensors)
         self.tensors = {name: paired.get(id(tensor), tensor) for name, tensor in tensors.items()}
@@ -133,6 +135,8 @@ class Side:
         leaves = {name: t for name, t in self.tensors.items() if t.requires_grad and t.is_leaf}
         self.without_grad = {name: t for name, t in leaves.items() if t.grad is None}
         self.back_up()
+        self.find_buffers(function)
+        self.generators = objects_in({"": [function, instance.calls]}, torch.Generator).values()
         self.calls = instance.calls
         self.instance = dataclasses.replace(instance, function=function)
         self.given = self.instance.tensors()  # What its own function and calls held at first.
@@ -142,8 +146,8 @@ class Side:
         self.device = gpus[0] if gpus else torch.device("cpu")
         start_autograd(self.device)
         with self.surroundings():
-            wraps = self.compiler is not None and whole.wraps
-            self.run = self.sites.around(self.compiler, function) if wraps else function
+            wrapper = self.compiler if whole.wraps else None
+            self.run = self.sites.around(wrapper, function) if wrapper else function
             self.sites.note_options()
         if not self.is_eager:
             self.instance.rivals = {}  # They hold memory.
@@ -157,6 +161,30 @@ class Side:
 
         self.held = named({"self": self.instance.function})
         self.passed = [named(self.instance.arguments(i)) for i in range(len(self.instance.calls))]
+        passed = {name for names in self.passed for name in names}
+        fixed = torch.nn.Parameter  # It is a weight, even as an argument.
+        self.arguments = [t for n in passed if is_plain(t := tensors[n]) and type(t) is not fixed]
+
+    def find_buffers(self, function: Any) -> None:
+        """A call that binds one anew has as good as written to it."""
+        names = {id(tensor): name for name, tensor in self.tensors.items()}
+        self.buffers = {
+            names[id(tensor)]: (module._buffers, key)
+            for module in objects_in({"": function}, torch.nn.Module).values()
+            if isinstance(getattr(module, "_buffers", None), dict)  # TorchScript's is not.
+            for key, tensor in module._buffers.items()
+            if id(tensor) in names
+        }
+
+    def as_bound_now(self, name: str) -> torch.Tensor:
+        table, key = self.buffers.get(name, ({}, ""))
+        now = table.get(key)
+        return now if now is not None and is_plain(now) else self.tensors[name]
+
+    def bind_as_at_first(self, names: Iterable[str]) -> None:
+        for name in self.buffers.keys() & names:
+            table, key = self.buffers[name]
+            table[key] = self.tensors[name]
 
     def back_up(self) -> None:
         """`restore` then goes back to the present values."""
@@ -166,6 +194,7 @@ class Side:
         self.backups = [(tensor, tensor.detach().clone()) for tensor in written]
 
     def restore(self) -> None:
+        self.bind_as_at_first(self.whole.written)
         for tensor, values in self.backups:
             write_values(tensor, values)
 
@@ -173,7 +202,7 @@ class Side:
         return {name: self.tensors[name] for name in (*self.passed[i], *self.held)}
 
     def inputs_of(self, i: int) -> dict[str, torch.Tensor]:
-        return {name: tensor for name, tensor in self.reach_of(i).items() if is_plain(tensor)}
+        return {n: self.as_bound_now(n) for n, t in self.reach_of(i).items() if is_plain(t)}
 
     def inputs_in(self, first: int, last: int) -> list[torch.Tensor]:
         passed = [name for names in self.passed[first : last + 1] for name in names]
@@ -223,7 +252,12 @@ class Side:
             store = self.whole.output_gradients[i]
             self.backward(i, list(roots.values()), [store.of(k, y) for k, y in roots.items()])
 
+    def mark_as_new(self) -> None:
+        """A cache must get no credit for arguments that only a benchmark leaves unchanged."""
+        torch.autograd.graph.increment_version(self.arguments)
+
     def run_both(self) -> None:
+        self.mark_as_new()
         for i in range(len(self.calls)):
             result = self.call(i)
             if self.whole.roots.get(i):
@@ -231,11 +265,13 @@ class Side:
             del result
 
     def run_forward(self) -> None:
+        self.mark_as_new()
         for i in range(len(self.calls)):
             self.call(i)
 
     def prepare_backward(self) -> None:
         self.restore()
+        self.mark_as_new()
         self.pending = [self.roots_in(i, self.call(i)) for i in range(len(self.calls))]
 
     def run_backward(self) -> None:
@@ -267,9 +303,13 @@ class Side:
         return was_watched and bool(self.events.given_up)
 
     def age(self, calls: int, backward: bool = False) -> None:
-        """Makes whole rounds of calls, until there were at least so many."""
-        while self.made < calls:
+        """Makes the calls in their order, until there were so many."""
+        while self.made + len(self.calls) <= calls:
             self.make_round(backward)
+        with self.ambient():
+            self.restore()
+            for i in range(calls - self.made):
+                self.call(i)
 
     def growth(self) -> str:
         """Of a tensor that calls replace by a larger one, as they do a cache of keys."""

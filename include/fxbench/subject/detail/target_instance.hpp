@@ -166,6 +166,9 @@ class TargetInstance : boost::noncopyable {
     outcome.strays.assign(end.strays.begin(), end.strays.end());
     outcome.spoilt_gradient = end.spoilt_gradient;
     outcome.unpaired = end.unpaired;
+    for (const std::string& type : forward.uncompared)
+      made.doubts.emplace_back(Phase::forward,
+                               "its result holds a " + type + ", which was not compared");
     if (end.trains_unnamed) {
       made.doubts.emplace_back(
           Phase::backward,

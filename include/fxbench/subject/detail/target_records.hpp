@@ -37,6 +37,7 @@ struct ForwardRecord {
   std::string form{};
   std::string texts{};
   std::vector<std::string> left{};
+  std::vector<std::string> uncompared{};  ///< Types in the result.
   std::vector<std::string> outputs{};
   std::vector<std::string> inputs{};
   std::vector<std::string> gradients{};
@@ -76,8 +77,8 @@ Record record_from(const std::string& text) {
 
 FXBENCH_DETAIL_FIELDS(fxbench::detail::LayoutRecord, type, device, address, element_bytes, sizes,
                       strides);
-FXBENCH_DETAIL_FIELDS(fxbench::detail::ForwardRecord, form, texts, left, outputs, inputs, gradients,
-                      output_layouts, input_layouts, differentiable);
+FXBENCH_DETAIL_FIELDS(fxbench::detail::ForwardRecord, form, texts, left, uncompared, outputs,
+                      inputs, gradients, output_layouts, input_layouts, differentiable);
 FXBENCH_DETAIL_FIELDS(fxbench::detail::EndRecord, gradient_layouts, random, strays, spoilt_gradient,
                       unpaired, trains_unnamed);
 FXBENCH_DETAIL_FIELDS(fxbench::detail::TargetTraits, notes, seconds, private_memory, same_random,

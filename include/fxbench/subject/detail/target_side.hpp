@@ -82,17 +82,39 @@ class TargetSide final : public Side {
     });
   }
 
-  std::optional<Scene> stage(Occasion occasion, bool rotates, const Passes& passes) override {
+  std::optional<Scene> stage(Occasion occasion, bool rotates, const Passes& passes,
+                             std::optional<std::size_t> call) override {
     if (occasion == Occasion::other_sizes) return std::nullopt;  // Its calls have had them.
     const bool varies = occasion == Occasion::other_values;
     if (varies) FileGuard::of_this_process().divert();
-    const auto staged = std::make_shared<Staged>(*this, varies, rotates, passes);
+    const auto staged =
+        std::make_shared<Staged>(*this, call.value_or(last()), varies, rotates, passes);
     return Scene{.eager = [staged] { return staged->eager(); },
                  .own = [staged](std::uint64_t seed) { return staged->own(seed); },
-                 .call = last(),
+                 .call = call.value_or(last()),
+                 .call_is_named = last() > 0,
                  .overwritten = [staged] { return staged->overwritten(); },
                  .elsewhere = [staged] { return staged->elsewhere(); },
                  .aged_eager = [staged] { return staged->aged_eager(); }};
+  }
+
+  std::optional<std::size_t> suspect_call(Occasion occasion, bool rotates,
+                                          const Passes& passes) override {
+    std::string call;
+    passes.entering(Phase::forward);
+    if (occasion == Occasion::later) {
+      call = repeating([&] { return instance_.host().text("observer.changed_call()"); });
+    } else if (last() > 0 && !target_->options.crowded) {
+      const std::string own =
+          varied_text(instance_, rotates,
+                      "json.dumps(" + python_call("observer.sketches", passes.backward) + ')');
+      TargetInstance<> eager(target_, dropout_);
+      attempt([&] {
+        call =
+            varied_text(eager, rotates, python_call("observer.least_alike", own, passes.backward));
+      });
+    }
+    return call.empty() ? std::nullopt : std::optional(std::stoul(call));
   }
 
   double derivative_gap(bool of_eager, std::uint64_t seed, double step) override {
@@ -132,22 +154,33 @@ class TargetSide final : public Side {
   /// Dynamo gives up on a function after 8 compilations, but a program may raise that limit.
   static constexpr int most_rounds = 32;
 
-  /// The last call on one occasion.
+  /// For Varied. A rival may hold its weights in a form of its own, so those stay as they are.
+  [[nodiscard]] std::string setup_for(bool varies, bool rotates) const {
+    return "variation = " + python_call("Variation", Code{"observer"}, !rival_) + '\n' +
+           (varies ? python_call("variation.write", rotates) : "");
+  }
+
+  std::string varied_text(TargetInstance<>& instance, bool rotates, const std::string& code) const {
+    instance.host().divert();
+    const Varied<> varied(instance, setup_for(true, rotates));
+    return instance.host().text(code);
+  }
+
+  /// One call on one occasion.
   class Staged {
    public:
-    Staged(TargetSide& side, bool varies, bool rotates, Passes passes)
+    Staged(TargetSide& side, std::size_t call, bool varies, bool rotates, Passes passes)
         : side_(&side),
+          call_(call),
           varies_(varies),
           passes_(std::move(passes)),
-          // A rival may hold its weights in a form of its own.
-          setup_("variation = " + python_call("Variation", Code{"observer"}, !side.rival_) + '\n' +
-                 (varies ? python_call("variation.write", rotates) : "")),
+          setup_(side.setup_for(varies, rotates)),
           eager_(std::make_shared<TargetEager<>>(side.target_, side.dropout_, setup_)) {}
 
     EagerCall eager() {
-      EagerCall call{{.outcome = eager_->on_new_instance(side_->last(), {passes_.backward})}};
+      EagerCall call{{.outcome = eager_->on_new_instance(call_, {passes_.backward})}};
       call.ran_backward = passes_.backward && !call.outcome[Group::gradient].empty();
-      TargetEager<>::equip(eager_, call, side_->last());
+      TargetEager<>::equip(eager_, call, call_);
       return call;
     }
 
@@ -157,12 +190,12 @@ class TargetSide final : public Side {
       passes_.entering(Phase::forward);
       const bool first = made_.empty();
       if (first) {
+        if (is_main()) instance.host().execute("kept = KeptOutputs(observer)");
         made_ = instance.host().text("side.made");
-        instance.host().execute("kept = KeptOutputs(observer)");
       }
       const Varied<> varied(instance, setup_ + '\n' + more + "\nobserver.note_values()");
-      Outcome outcome = instance.replay(0, side_->last(), seed, passes_);
-      if (first) {
+      Outcome outcome = instance.replay(0, call_, seed, passes_);
+      if (first && is_main()) {
         overwritten_ = instance.host().text("kept.overwritten()");
         movable_ = varies_ && instance.host().holds("variation.movable()");
       }
@@ -174,7 +207,7 @@ class TargetSide final : public Side {
       TargetInstance<> eager(side_->target_, side_->dropout_);
       eager.host().execute("kept = KeptOutputs(observer)");
       const Varied<> varied(eager, setup_);
-      eager.replay(0, side_->last(), 0, {.backward = false});
+      eager.replay(0, call_, 0, {.backward = false});
       const std::string first =
           eager.host().text("min({*" + overwritten_ + "} - {*kept.overwritten()}, default='')");
       return first.empty() ? std::nullopt : std::optional(std::stoul(first));
@@ -187,18 +220,22 @@ class TargetSide final : public Side {
     }
 
     Outcome aged_eager() {
-      return eager_->on_new_instance(side_->last(), {passes_.backward},
+      return eager_->on_new_instance(call_, {passes_.backward},
                                      python_call("side.age", Code{made_}, passes_.backward));
     }
 
    private:
+    /// It is the one that the further tests go with.
+    [[nodiscard]] bool is_main() const { return call_ == side_->last(); }
+
     TargetSide* side_;
+    std::size_t call_;
     bool varies_;
     Passes passes_;
     std::string setup_;
     std::shared_ptr<TargetEager<>> eager_;
-    std::string made_;         ///< How many calls the side had made before.
-    std::string overwritten_;  ///< Which of its outputs were, as a list in Python.
+    std::string made_;                ///< How many calls the side had made before.
+    std::string overwritten_ = "[]";  ///< Which of its outputs were, as a list in Python.
     bool movable_ = false;
   };
 

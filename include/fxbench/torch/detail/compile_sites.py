@@ -53,18 +53,18 @@ def standing_for(function: Any, choose: Callable[[], Any]) -> Any:
     """A wrapper that calls what `choose` gives. To `compiled_original` it is torch.compile's."""
     is_compiling = torch.compiler.is_compiling
 
-    @functools.wraps(function, updated=())
     def run(*args: Any, **kwargs: Any) -> Any:
         return (function if is_compiling() else choose())(*args, **kwargs)
 
     internal("torch._dynamo.eval_frame.skip_code")(run.__code__)
+    functools.update_wrapper(run, function, updated=())
     vars(run).update(_torchdynamo_orig_callable=function, _torchdynamo_wrapper_id=id(run))
     return run
 
 
 def through_sites(model: Any, options: Arguments, place: str) -> Any:
     """A module may keep our torch.compile for longer than the side that it was imported under."""
-    import torch  # noqa: PLC0415  # Our globals may be gone by then.
+    import torch  # Our globals may be gone by then.
 
     sites = getattr(torch.compile, "sites", None)
     return sites.compile(model, options, place) if sites else torch.compile(model, **options)
@@ -192,7 +192,7 @@ class CompileSites:
 
 def watched_site(function: Any, options: Arguments) -> Any:
     """It asks the side that calls it what to run. Outside any, it is as the program wrote it."""
-    import torch  # noqa: PLC0415  # A module may keep the result after our globals are gone.
+    import torch  # A module may keep the result after our globals are gone.
 
     as_written = functools.cache(lambda: torch.compile(function, **options))
 

@@ -28,6 +28,7 @@ def compiled_with(compiled: Any) -> dict[str, Any]:
     backend: Any = getattr(context, "callback", None)
     while hasattr(backend, "_torchdynamo_orig_backend"):
         backend = backend._torchdynamo_orig_backend
+    own: dict[str, Any]
     if isinstance(backend, torch._TorchCompileInductorWrapper):
         own = {"options": backend.config}
     elif isinstance(backend, torch._TorchCompileWrapper):

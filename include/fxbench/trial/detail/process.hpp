@@ -1,10 +1,10 @@
 // A worker process, which answers requests of one line each.
 #pragma once
 
-#include <map>
 #include <poll.h>
 #include <unistd.h>
 #include <boost/core/noncopyable.hpp>
+#include <map>
 
 #include <atomic>
 #include <functional>

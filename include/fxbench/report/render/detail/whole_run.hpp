@@ -117,6 +117,21 @@ FXBENCH_LAZY std::string outcome_words(const Section& section, const std::string
   return join(more, "; ");
 }
 
+/// What goes before those words if one of the graphs has a fault that the whole run does not show.
+FXBENCH_LAZY std::string graph_fault_words(const Section& section, const std::string& spec) {
+  const auto is_own_fault = [&](const Row* row) {
+    return row->spec == spec && is_fault(row->measurement.status);
+  };
+  const std::vector<const Row*>& faults = section.run->graph_faults;
+  const auto found = std::find_if(faults.begin(), faults.end(), is_own_fault);
+  if (found == faults.end() ||
+      std::any_of(section.results.begin(), section.results.end(), is_own_fault))
+    return "";
+  const Measurement& fault = (*found)->measurement;
+  return (fault.status == Status::mismatch ? "is wrong in " : "fails in ") + (*found)->graph +
+         ": " + fault.reason + ". Its whole run ";
+}
+
 /// One sentence for each spec and rival. The baseline has one if it is alone, or has a fault.
 FXBENCH_LAZY std::vector<std::string> verdict_sentences(const Section& section) {
   const WholeRun& run = *section.run;
@@ -130,12 +145,15 @@ FXBENCH_LAZY std::vector<std::string> verdict_sentences(const Section& section) 
   for (const Row* row : section.results) {
     const std::vector<std::string>& all = section.settings->specs;
     const bool baseline = !all.empty() && row->spec == all[0];
-    if (!baseline || is_fault(row->measurement.status)) add_once(specs, row->spec);
+    if (!baseline || is_fault(row->measurement.status) ||
+        !graph_fault_words(section, row->spec).empty())
+      add_once(specs, row->spec);
   }
   if (specs.empty() && !section.results.empty()) specs = {section.results[0]->spec};
   for (const std::string& spec : specs) {
     const bool rival = std::find(run.rivals.begin(), run.rivals.end(), spec) != run.rivals.end();
-    say((rival ? "the rival " : "") + spec + ' ' + outcome_words(section, spec, rival));
+    say((rival ? "the rival " : "") + spec + ' ' + graph_fault_words(section, spec) +
+        outcome_words(section, spec, rival));
   }
   if (!target.finished) say("its whole run was not finished");
   if (section.results.empty() && target.status == Status::ok && run.has_no_graph)
