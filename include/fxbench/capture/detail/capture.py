@@ -34,6 +34,7 @@ def describe_instance(instance: Instance, found: dict[str, Any]) -> None:
     on_gpu = torch.cuda.memory_allocated() if torch.cuda.is_initialized() else 0
     held = max(on_gpu, sum(memory.nbytes() for memory in memories.values()))
     found["facts"] |= {"rivals": list(instance.rivals), "held_bytes": held, "working_bytes": held}
+    found["facts"]["tensors"] = len(tensors)
     found["summary"]["device"] = next((str(t.device) for t in tensors if t.is_cuda), "cpu")
 
 

@@ -41,6 +41,7 @@ struct TargetFacts {
   std::string unwatched{};   ///< Why Dynamo's events are not known, if so.
   /// Those that it sets before PyTorch reads them, each as NAME=value.
   std::vector<std::string> variables{};
+  std::int64_t tensors = 0;  ///< That one instance holds.
 };
 
 struct Captured {
@@ -55,5 +56,5 @@ struct Captured {
 FXBENCH_DETAIL_FIELDS(fxbench::Target, name, device, grad, wrap);
 FXBENCH_DETAIL_FIELDS(fxbench::detail::CaptureAims, values_folder, graphs, account);
 FXBENCH_DETAIL_FIELDS(fxbench::detail::TargetFacts, reached, rivals, held_bytes, working_bytes,
-                      unwatched, variables);
+                      unwatched, variables, tensors);
 FXBENCH_DETAIL_FIELDS(fxbench::detail::Captured, graphs, summary, facts, outgrown);

@@ -97,6 +97,8 @@ FXBENCH_LAZY std::vector<Task> tasks_of(const RunContext& context, const Work& w
               .device = run->device,
               .parts = parts[run->target.name]};
     for (const Graph* graph : task.parts) task.cost += compile_cost(*graph);
+    // Without its graphs, a model is taken to have about two operators for each tensor.
+    if (task.parts.empty()) task.cost = 2 * static_cast<std::size_t>(run->facts.tensors);
     tasks.push_back(with_memory(task, context, run->sides(context), run->facts.held_bytes,
                                 run->facts.working_bytes));
   }

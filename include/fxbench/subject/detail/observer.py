@@ -67,6 +67,7 @@ class Observer:
         self.side, self.i = side, 0
         self.outputs: list[torch.Tensor] = []
         self.gradients: list[Any] = []
+        self.form, self.texts = "", list[str | bytes]()
         self.sums: dict[str, str] = {}
         self.changed: set[str] = set()
         self.first_digests: dict[int, Any] = {}

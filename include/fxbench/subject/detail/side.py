@@ -205,8 +205,11 @@ class Side:
         return {n: self.as_bound_now(n) for n, t in self.reach_of(i).items() if is_plain(t)}
 
     def inputs_in(self, first: int, last: int) -> list[torch.Tensor]:
+        """Without NumPy's arrays, which the calls would not see in another type."""
         passed = [name for names in self.passed[first : last + 1] for name in names]
-        return [t for n in dict.fromkeys(passed + self.held) if is_plain(t := self.tensors[n])]
+        arrays = set(map(id, self.instance.views.values()))
+        tensors = map(self.tensors.__getitem__, dict.fromkeys(passed + self.held))
+        return [tensor for tensor in tensors if is_plain(tensor) and id(tensor) not in arrays]
 
     def trained_in(self, i: int) -> dict[str, torch.Tensor]:
         return {name: tensor for name, tensor in self.reach_of(i).items() if name in self.trained}
