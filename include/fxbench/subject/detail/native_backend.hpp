@@ -69,13 +69,13 @@ class NativeBackend {
     // A compiler may try its code on other values.
     if (runs_own_code(graph)) FileGuard::of_this_process().divert();
     const Program program(graph);
-    const Tensors inputs = program.inputs();
+    const Tensors& inputs = program.inputs();
     std::vector<bool> mutated;
     for (std::size_t i = 0; i < inputs.size(); ++i) {
       inputs[i].set_data(tensors.at(i));
       mutated.push_back(program.detail_state().inputs->is_mutated(i));
     }
-    program.detail_state().inputs.emplace(inputs, mutated);
+    program.detail_state().inputs.emplace(Tensors(inputs), mutated);
     const Executable& executable =
         codes_.emplace_back(Code{Compiled(program, compile_)}).compiled.executable();
     program.restore();

@@ -42,9 +42,7 @@ class TargetSide final : public Side {
       build.has_backward = true;
       build.backward_problem = {Status::skipped, traits_.no_backward};
     }
-    instance_.when_built = [this, both = passes.backward](SideHost& host) {
-      make_rounds(host, {both});
-    };
+    instance_.when_built = [both = passes.backward](SideHost& host) { make_rounds(host, {both}); };
     return calls;
   }
 
@@ -56,7 +54,7 @@ class TargetSide final : public Side {
   void settle(BuildStatus& build, const Passes& passes) override {
     if (build.forward_problem || (target_->options.together && build.backward_problem)) return;
     const bool both = passes.backward && !build.backward_problem;
-    instance_.when_built = [this, both](SideHost& host) { make_rounds(host, {both}); };
+    instance_.when_built = [both](SideHost& host) { make_rounds(host, {both}); };
     build.forward_problem = attempt([&] {
       repeating([&] {
         SideHost& host = instance_.host();

@@ -286,7 +286,7 @@ class Trial {
 /// For a graph or a target in a worker. Both must outlive it.
 template <class Subject>
 std::unique_ptr<Venue> in_worker(Worker& worker, const Subject& subject, LoadOptions options = {}) {
-  return std::make_unique<WorkerVenue<Subject>>(worker, subject, std::move(options));
+  return std::make_unique<WorkerVenue<Subject>>(worker, subject, options);
 }
 
 }  // namespace fxbench::detail

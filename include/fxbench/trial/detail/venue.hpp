@@ -40,7 +40,7 @@ class WorkerVenue final : public Venue {
  public:
   /// The first two must outlive it.
   WorkerVenue(Worker& worker, const Subject& subject, LoadOptions options = {})
-      : worker_(&worker), subject_(&subject), options_(std::move(options)) {}
+      : worker_(&worker), subject_(&subject), options_(options) {}
 
   Loaded load(bool check) override {
     options_.check = check;
