@@ -6,7 +6,7 @@ from support import HERE, QUICK_WHOLE, THOROUGH, python, report, thorough
 RIVALS = HERE / "whole/rivals.py"
 NAMES = ["keys", "labels", "rebound_buffer", "cached_earlier_call", "numpy_output"]
 MORE = """jagged opaque own_generator latency batches step_weights cached_factor cached_array
-    idle_while_timed"""
+    idle_while_timed step_with_dropout compiled_on_one_side"""
 NAMES += MORE.split() * THOROUGH
 VERDICTS = {
     "wrong": {"mismatch"},

@@ -64,8 +64,10 @@ def test_the_report_says_where_the_spec_applied(done, tmp_path):
     assert done.target("late_hook.py:build")["as_written"]
     assert "late_hook.py:build runs as written, under its own torch.compile: 1 graph" in done.text
     assert "as_written" not in done.target("holds_a_port")
-    wrapped = report(tmp_path, target("late_hook"), f"{SETTINGS}:hooked", *AOT, "--wrap")
-    assert [sound(run) for run in wrapped.rows("runs")] == [True] * 4
+    targets = target("late_hook"), f"{SETTINGS}:hooked", f"{BLOCKS}:dynamic_part"
+    wrapped = report(tmp_path, *targets, *AOT, "--wrap", "--no-graphs")
+    assert [sound(run) for run in wrapped.rows("runs")] == [True] * 6
+    assert wrapped.run("dynamic_part", "aot")["graphs"] == 2  # The part's `dynamic` stays out.
     assert "specs wrap the whole callable" in wrapped.text and "as written" not in wrapped.text
 
 

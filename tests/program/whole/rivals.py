@@ -41,7 +41,11 @@ class Kind(enum.Enum):
 
 class Box:
     def __init__(self, scores, count):
-        self.scores, self.count, self.itself = scores, count, self
+        self.scores, self._count, self.itself = scores, count, self
+
+    @property
+    def count(self):
+        return self._count
 
 
 def labels():
@@ -152,6 +156,29 @@ def step_weights():
 
     rivals = {"wrong": stepper(0), "never_wrong": stepper(0.01)}
     return target(stepper(0.01), *(torch.randn(64, 16) for _ in range(3)), **rivals)
+
+
+def step_with_dropout():
+    def stepper():
+        torch.manual_seed(0)
+        model = nn.Sequential(nn.Linear(16, 32), nn.Dropout(0.1), nn.Linear(32, 4))
+        optimizer = torch.optim.AdamW(model.parameters(), lr=1e-2)
+
+        def step(x):
+            optimizer.zero_grad()
+            loss = model(x).square().mean()
+            loss.backward()
+            optimizer.step()
+            return loss.detach()
+
+        return step
+
+    return target(stepper(), *(torch.randn(64, 16) for _ in range(3)), never_wrong=stepper())
+
+
+def compiled_on_one_side():
+    compiled = torch.compile(nn.Linear(8, 8), backend="eager")
+    return target(nn.Linear(8, 8), torch.randn(4, 8), right=compiled)
 
 
 def product(x):

@@ -31,3 +31,19 @@ def shared_block():
 def decorated():
     first = nn.Linear(8, 8)
     return lambda x: gated(first(x)), (torch.randn(4, 8),)
+
+
+class Inner(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.act = torch.compile(self.gate, dynamic=True)
+
+    def gate(self, x):
+        return x.sin()
+
+    def forward(self, x):
+        return self.act(x) + 1
+
+
+def dynamic_part():
+    return {"callable": Inner(), "calls": [(torch.randn(n),) for n in (2, 3, 5)]}

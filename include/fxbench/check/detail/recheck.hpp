@@ -146,7 +146,9 @@ class Recheck {
   /// Whether eager, after as many calls as the side has had, acts as a new instance does.
   bool is_steady(ExpectedCall<>& expected, const Scene& scene) const {
     bool steady = false;
-    attempt([&] { steady = !expected.judge_once(scene.aged_eager(), passes_.backward).mismatch; });
+    // With one seed, eager draws the same numbers, so what depends on those counts too.
+    const JudgedSide eager{.backward = passes_.backward, .same_random = true};
+    attempt([&] { steady = !expected.judge(scene.aged_eager(), eager).mismatch; });
     return steady;
   }
 

@@ -61,6 +61,12 @@ def dictionary_leaves(value: dict[Any, Any], path: str, within: tuple[int, ...])
         yield from result_leaves(item, inner, within)
 
 
+def is_shown(owner: Any, name: str) -> bool:
+    """Whether the attribute is public, or may be read by a property or by the owner's own `==`."""
+    kind: Any = type(owner)
+    return name[0] != "_" or hasattr(kind, name.lstrip("_")) or kind.__eq__ is not object.__eq__
+
+
 def object_leaves(value: Any, path: str, within: tuple[int, ...]) -> Leaves:
     """All of its tensors, and the plain values in its public attributes."""
     tensors, attributes = tensors_in({path: value}), attributes_of(value)
@@ -70,7 +76,7 @@ def object_leaves(value: Any, path: str, within: tuple[int, ...]) -> Leaves:
     if not attributes or type(value).__module__.partition(".")[0] in sys.stdlib_module_names:
         yield path, Uncompared(type(value).__name__)
         return
-    public = {name: v for name, v in attributes.items() if name[0] != "_" and not callable(v)}
+    public = {n: v for n, v in attributes.items() if is_shown(value, n) and not callable(v)}
     yield from (pair for pair in dictionary_leaves(public, path, within) if id(pair[1]) not in held)
 
 

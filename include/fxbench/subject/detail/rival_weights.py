@@ -27,6 +27,12 @@ def equal_pairs(ours: list[torch.Tensor], theirs: list[torch.Tensor]) -> dict[in
     return pairs
 
 
+def weights_by_name(module: torch.nn.Module) -> dict[str, torch.Tensor]:
+    """Whichever of its parts are compiled."""
+    named = (*module.named_parameters(), *module.named_buffers())
+    return {name.replace("_orig_mod.", ""): tensor for name, tensor in named}
+
+
 def pair_namesakes(function: Any, rival: Any) -> dict[int, torch.Tensor]:
     """A name alone proves little outside a module, so the values must be equal too."""
     ours, theirs = (tensors_in({"self": one}) for one in (function, rival))
@@ -43,7 +49,7 @@ def pair_weights(model: Any, rival: Any, by_order: bool) -> dict[int, torch.Tens
     """Copies the weights if they correspond. Returns the rival's tensor for each id."""
     if not isinstance(model, torch.nn.Module) or not isinstance(rival, torch.nn.Module):
         return pair_namesakes(model, rival)
-    ours, theirs = (dict(m.named_parameters()) | dict(m.named_buffers()) for m in (model, rival))
+    ours, theirs = weights_by_name(model), weights_by_name(rival)
     if ours.keys() <= theirs.keys():
         pairs = [(ours[name], theirs[name]) for name in ours]
     elif math.isclose(sum_of_squares(ours.values()), sum_of_squares(theirs.values()), rel_tol=1e-9):

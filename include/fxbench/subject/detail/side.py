@@ -332,7 +332,7 @@ class Side:
 
     def traits(self) -> str:
         """As TargetTraits in target_records.hpp."""
-        notes = [*self.remarks.notes, *self.whole.notes]
+        notes = [*(() if self.rival else self.remarks.notes), *self.whole.notes]
         compiles = self.sites.uses_dynamo and not self.rival
         if compiles and Private.dynamo_config.suppress_errors:
             notes.append("the program sets suppress_errors, so what fails to compile runs as it is")

@@ -171,13 +171,11 @@ class CompileSites:
             remarks.same_random |= bool(options.get("fallback_random", config.fallback_random))
 
     def around(self, compiler: Callable[[Any], Any], function: Any) -> Any:
-        """The spec on the whole callable, with the arguments that the program gave for a part."""
-        parts = list(function.modules()) if isinstance(function, torch.nn.Module) else []
+        """The spec on the whole callable, with the program's arguments if it compiles just that."""
         for made, model, options in self.made:
-            if made is function:
+            runs_it = getattr(model, "__name__", "") in ("forward", "_call_impl")
+            if made is function or (runs_it and getattr(model, "__self__", None) is function):
                 return self.apply(compiler, function, options)
-            if any(part is made or part is getattr(model, "__self__", model) for part in parts):
-                return self.apply(compiler, function, options | {"fullgraph": False})
         return self.apply(compiler, function, {})
 
     def in_place_of(self, function: Any, options: Arguments) -> Any:
