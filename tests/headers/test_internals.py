@@ -76,6 +76,7 @@ def test_each_private_name_resolves(module):
             names.update(named_in_text(path, vars(module(path))))
     names = set(filter(is_private, names))
     names.remove("torch._C._autograd._record_function_with_args")  # The start of two others.
+    names.remove("torch._")  # That of any private module.
     assert len(names) > 120
     assert sorted(name for name in names if not is_there(name)) == []
 

@@ -110,6 +110,7 @@ TEST_CASE("in this process too, a spec applies where the program compiles") {
   CHECK(check<Traced>(decorated).checked == Checked::fully);
   const Check doubled = check<NativeDoublingSpec>(decorated);
   CHECK_MESSAGE(doubled.status == Status::mismatch, doubled.reason);
+  // By now, Dynamo has nothing left to compile.
   CHECK(check<Traced>(decorated).checked == Checked::fully);
 }
 

@@ -80,9 +80,11 @@ def test_whole_runs_come_first_in_every_export(tmp_path):
             ["other.py", "", "both", "failed", ""],
             ["m.py:f", "graph0", "forward", "mismatch", ""],
         ]
-    order = ["2.00 times slower", "the whole run on cpu", "./whole/s.py", "Findings", "graph0"]
+    order = ["2.00 times slower", "the whole run on cpu", "./whole/s.py", "Findings"]
     for name in ["report.md", "report.html"]:
-        assert sorted(order, key=(folder / name).read_text().index) == order
+        text = (folder / name).read_text()
+        assert sorted(order, key=text.index) == order and "graph0" in text.partition("Findings")[2]
+        assert text.index("is wrong in graph0") < text.index(order[0])
 
 
 MIB = 1 << 20

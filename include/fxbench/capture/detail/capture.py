@@ -99,7 +99,7 @@ class Capture:
             self.start_anew()
             instance, function = self.instance, self.instance.function
             reset = make_reset(list(instance.tensors().values()))
-            compiled = function if as_written else sites.around(record, function)
+            compiled = function if as_written else sites.wrap(record, function)
             traced = functools.partial(make_calls, compiled, instance)
             with self.file.grad_mode():
                 traced()

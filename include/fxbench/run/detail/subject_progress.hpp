@@ -229,7 +229,8 @@ class SubjectProgress : boost::noncopyable {
     Row row = new_row(spec, phase, problem.as_measurement(timer.name));
     row.killed = problem.killed;
     if (problem.status == Status::skipped) return row;
-    const bool in_forward = prepared(spec).build.forward_problem.has_value();
+    const std::optional<Problem>& forward = prepared(spec).build.forward_problem;
+    const bool in_forward = forward && forward->reason == problem.reason;
     row.script = scripts_.for_fault(spec, prepared(spec), in_timing ? &timer : nullptr,
                                     in_forward ? Phase::forward : phase, problem);
     return row;
@@ -243,6 +244,10 @@ class SubjectProgress : boost::noncopyable {
       const BuildStatus& build = prepared(spec).build;
       for (const Phase phase : {Phase::forward, Phase::backward}) {
         std::optional<Problem> problem = build.problem(phase);
+        // A failure in backward is a fault of its own, whatever forward has.
+        if (const auto& own = build.backward_problem;
+            phase == Phase::backward && own && own->status == Status::failed)
+          problem = own;
         if (!problem && phase == Phase::backward && !build.has_backward)
           problem = {Status::skipped, "no output is differentiable"};
         for (const AnyTimer& timer : context_->timers) {

@@ -14,7 +14,7 @@ from ...torch.detail.internals import Private
 from ...torch.detail.subclasses import parts_in
 
 
-class Observer(torch.fx.Interpreter):
+class NodeObserver(torch.fx.Interpreter):
     def __init__(self, module: torch.fx.GraphModule, names: list[str], values: str) -> None:
         super().__init__(module)
         self.extra_traceback = False
@@ -62,7 +62,7 @@ def observe_values(
     module: torch.fx.GraphModule, inputs: Any, in_call_state: Any, names: list[str], folder: str
 ) -> str:
     """An Observation's JSON. With a `folder`, the real values are saved there."""
-    observer = Observer(module, names, folder)
+    observer = NodeObserver(module, names, folder)
     in_call_state(observer.run)(*inputs)
     tensors, values = observer.tensors, observer.values
     latest = list({value["name"]: value for value in values.inputs}.values())

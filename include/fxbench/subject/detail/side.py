@@ -17,7 +17,7 @@ from ...capture.detail.reach import objects_in, routes_to_tensors, tensors_in
 from ...python.detail.remarks import Remarks, Skip, remarks
 from ...torch.detail.cache_keys import safely_cached
 from ...torch.detail.compile_sites import CompileSites
-from ...torch.detail.dynamo import DynamoShare
+from ...torch.detail.dynamo import DynamoShare, graphs_run_by
 from ...torch.detail.events import Events
 from ...torch.detail.internals import Private
 from ...torch.detail.tampering import TorchFunctions
@@ -147,7 +147,7 @@ class Side:
         start_autograd(self.device)
         with self.surroundings():
             wrapper = self.compiler if whole.wraps else None
-            self.run = self.sites.around(wrapper, function) if wrapper else function
+            self.run = self.sites.wrap(wrapper, function) if wrapper else function
             self.sites.note_options()
         if not self.is_eager:
             self.instance.rivals = {}  # They hold memory.
@@ -329,6 +329,11 @@ class Side:
             return grew
         self.make_round(backward)
         return self.growth()
+
+    def count_cached_graphs(self) -> None:
+        """In the caller's process, Dynamo may have compiled all of them before."""
+        if self.dynamo and self.sites.uses_dynamo and not self.graphs:
+            self.graphs = graphs_run_by(lambda: self.make_round(backward=False))
 
     def traits(self) -> str:
         """As TargetTraits in target_records.hpp."""

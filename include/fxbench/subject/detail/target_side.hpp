@@ -64,6 +64,7 @@ class TargetSide final : public Side {
                                 " rounds of calls, so its time may include that");
         }
         build.grew = host.text(python_call("side.growth_so_far", both));
+        host.text("side.count_cached_graphs()");
         take_traits(build);
         return 0;
       });

@@ -170,7 +170,7 @@ class CompileSites:
             remarks.private_memory |= bool(graphed)
             remarks.same_random |= bool(options.get("fallback_random", config.fallback_random))
 
-    def around(self, compiler: Callable[[Any], Any], function: Any) -> Any:
+    def wrap(self, compiler: Callable[[Any], Any], function: Any) -> Any:
         """The spec on the whole callable, with the program's arguments if it compiles just that."""
         for made, model, options in self.made:
             runs_it = getattr(model, "__name__", "") in ("forward", "_call_impl")

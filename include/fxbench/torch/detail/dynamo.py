@@ -2,6 +2,7 @@ R"""(dynamo: looks into what torch.compile made, and steers what Dynamo keeps.""
 
 import collections
 import contextlib
+import cProfile
 import inspect
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -78,6 +79,14 @@ class DynamoShare:
                 yield
             finally:
                 self.sizes_seen = internal("torch._dynamo.pgo._CODE_STATE")
+
+
+def graphs_run_by(calls: Callable[[], Any]) -> int:
+    """Whenever they were compiled. Dynamo's own code calls each graph by a name of its own."""
+    with cProfile.Profile() as profile:
+        calls()
+    codes = (entry.code for entry in profile.getstats() if not isinstance(entry.code, str))
+    return len({n for code in codes for n in code.co_names if n.startswith("__compiled_fn")})
 
 
 def noting_symbols() -> Any:

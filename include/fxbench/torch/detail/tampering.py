@@ -18,7 +18,7 @@ def watched_holders() -> dict[str, Any]:
     return named | classes | {"torch.Tensor": torch.Tensor}
 
 
-def global_hooks() -> list[dict[Any, Any]]:
+def hook_tables() -> list[dict[Any, Any]]:
     return [
         internal("torch.nn.modules.module._global_forward_hooks"),
         internal("torch.nn.modules.module._global_forward_pre_hooks"),
@@ -31,7 +31,7 @@ class TorchFunctions:
     def __init__(self) -> None:
         self.holders = watched_holders()
         self.before = {name: dict(vars(holder)) for name, holder in self.holders.items()}
-        self.hooks = [set(hooks) for hooks in global_hooks()]
+        self.hooks = [set(hooks) for hooks in hook_tables()]
 
     def is_a_librarys_patch(self, new: Any) -> bool:
         """Such as Dynamo makes. One of PyTorch's functions under another's name is not."""
@@ -64,7 +64,7 @@ class TorchFunctions:
                 setattr(self.holders[path], name, self.before[path][name])
             else:
                 delattr(self.holders[path], name)
-        for hooks, known in zip(global_hooks(), self.hooks, strict=True):
+        for hooks, known in zip(hook_tables(), self.hooks, strict=True):
             for key in hooks.keys() - known:
                 changes.append("hooks every module")
                 del hooks[key]
