@@ -210,7 +210,7 @@ def test_no_slower_than_gives_both_times(fxbench, tmp_path):
 
 
 def test_an_assertion_does_not_pass_where_nothing_was_compiled(fxbench, tmp_path):
-    with pytest.raises(AssertionError, match=r"(?s)^inconclusive.*captured no graph"):
+    with pytest.raises(AssertionError, match=r"(?s)^failed.*captured no graph"):
         fxbench.assert_matches_eager(
             torch.nn.LSTM(2, 2), torch.ones(1, 2), spec=adding(1), output=tmp_path
         )
