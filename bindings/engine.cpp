@@ -164,8 +164,8 @@ PYBIND11_MODULE(_engine, engine) {
   });
   engine.attr("version") = version;
   engine.def("set_own_command",
-             [](const std::vector<std::string>& words) { detail::own_command() = words; });
-  engine.def("start_workers", &detail::start_built_in_workers<>);
+             [](const std::vector<std::string>& words) { fxbench::detail::own_command() = words; });
+  engine.def("start_workers", &fxbench::detail::start_built_in_workers<>);
   engine.def("run_program", &run_program);
   add_timing(engine);
   add_reports(engine);

@@ -18,6 +18,13 @@ def import_root(name: str, path: str) -> str:
 imported_files: set[str] = set()
 
 
+def defines_operators(module: Any) -> bool:
+    """A second import would take them from under the first."""
+    library: Any = sys.modules.get("torch.library")
+    kinds = (library.Library, library.CustomOpDef) if library else ()
+    return any(issubclass(type(value), kinds) for value in vars(module).values())
+
+
 def import_file(name: str, path: str) -> Any:
     """Imports one of the user's files, once. Its neighbours become importable too."""
     imported_files.add(path)
@@ -28,6 +35,10 @@ def import_file(name: str, path: str) -> Any:
     if package := name.rpartition(".")[0]:
         with own_caches(path):
             importlib.import_module(package)
+    for other in list(sys.modules.values()) if name not in sys.modules else ():
+        is_same = type(other) is type(sys) and vars(other).get("__file__") == path
+        if is_same and defines_operators(other):  # As when one file holds a target and a backend.
+            sys.modules[name] = other
     if getattr(sys.modules.get(name), "__file__", None) != path:
         spec = importlib.util.spec_from_loader(name, loader=None, origin=path)
         assert spec is not None

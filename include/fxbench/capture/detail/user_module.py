@@ -13,7 +13,7 @@ from typing import Any
 import torch
 
 from ...python.detail.errors import BadInput, describe_error
-from .imports import import_file, packages_around
+from .imports import defines_operators, import_file, packages_around
 from .live_tensors import seed_everything
 from .reach import tensors_in
 
@@ -58,12 +58,6 @@ def holds_state(module: Any) -> bool:
     data = {name: v for name, v in globals_of(module).items() if not inspect.isfunction(v)}
     kinds = torch.nn.Module, torch.Generator, random.Random, Iterator, functools._lru_cache_wrapper
     return any(isinstance(value, kinds) for value in data.values()) or bool(tensors_in(data))
-
-
-def defines_operators(module: Any) -> bool:
-    """A second import would take them from under the first."""
-    kinds = torch.library.Library | torch.library.CustomOpDef
-    return any(isinstance(value, kinds) for value in vars(module).values())
 
 
 class UserModule:
