@@ -126,8 +126,14 @@ def other_path(eager: list[Any], traced: list[Any]) -> list[dict[str, Any]]:
     """An event if the two ran other operators. Those on single numbers do not count."""
 
     def counts(events: list[Any]) -> collections.Counter[str]:
-        working = (event for event in events if does_work(event.name()) and any(event.shapes()))
-        return collections.Counter(event.name().removeprefix("aten::") for event in working)
+        found, ends = collections.Counter[str](), dict[Any, int]()
+        for event in events:
+            key = event.name(), event.start_thread_id()
+            # Under a dispatch mode, an operator shows once more inside itself.
+            if does_work(key[0]) and any(event.shapes()) and event.start_ns() >= ends.get(key, 0):
+                ends[key] = event.start_ns() + event.duration_ns()
+                found[key[0].removeprefix("aten::")] += 1
+        return found
 
     def listed(names: collections.Counter[str]) -> str:
         # Products and attention come first, since they cost the most.
