@@ -7,6 +7,7 @@
 
 #include <torch/csrc/inductor/aoti_package/model_package_loader.h>
 
+#include <fxbench/core/detail/file_guard.hpp>
 #include <fxbench/core/detail/scratch.hpp>
 #include <fxbench/core/source.hpp>
 #include <fxbench/spec/detail/modules.hpp>
@@ -23,9 +24,18 @@ struct AotInductorSpec {
     package.call =
         "aoti_package(graph_module, inputs, " + detail::python_string(folder.path().string()) + ')';
     const Device device = program.device();
-    const auto loader = std::make_shared<torch::inductor::AOTIModelPackageLoader>(
-        program.evaluate_text(package), "model", /*run_single_threaded=*/true, /*num_runners=*/1,
-        static_cast<c10::DeviceIndex>(device.kind == Device::Kind::cuda ? device.index : -1));
+    using Loader = torch::inductor::AOTIModelPackageLoader;
+    const auto unload = [](const Loader* loaded) {
+      // It removes a folder of its own, which a guard that started later would take for the user's.
+      const detail::FileGuard::Running own_files(detail::FileGuard::Running::Code::timer);
+      delete loaded;
+    };
+    const std::shared_ptr<Loader> loader(
+        new Loader(
+            program.evaluate_text(package), "model", /*run_single_threaded=*/true,
+            /*num_runners=*/1,
+            static_cast<c10::DeviceIndex>(device.kind == Device::Kind::cuda ? device.index : -1)),
+        unload);
     Tensors inputs;
     for (const at::Tensor& input : program.inputs()) inputs.push_back(input.detach());
     return {.forward = [loader, inputs] { return loader->run(inputs); },
