@@ -199,6 +199,7 @@ def hand_over(folder, server, files):
         listener.close()
         connection.connect(address)
     fcntl.flock(lock, fcntl.LOCK_UN)
+    os.close(lock)  # The file guard would take it for one that the program writes to.
     request = {"folder": os.getcwd(), "variables": dict(os.environ), "files": files}
     request |= {"words": sys.argv, "command": sys.orig_argv}
     request |= {"mask": os.umask(0), "cores": list(os.sched_getaffinity(0))}
