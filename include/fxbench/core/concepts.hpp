@@ -119,6 +119,13 @@ concept HasShortForm = requires(const SpecOptions& options) {
   { Spec::to_short_source(options) } -> std::same_as<Source>;
 };
 
+/// It can draw the very random numbers that eager does, so that a twin of it can be compared value
+/// by value. The `call` gives a context manager, inside which it compiles that way.
+template <class Spec>
+concept DrawsAsEager = requires {
+  { Spec::to_eager_random_source() } -> std::same_as<Source>;
+};
+
 /// Running it slows the process's later launches, so other timers go first.
 template <class Policy>
 concept AttachesProfiler = requires { requires Policy::attaches_profiler; };

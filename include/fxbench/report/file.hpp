@@ -34,8 +34,7 @@ FXBENCH_DETAIL_FIELDS(fxbench::GraphSummary, name, hash, same_as, file, parent, 
 FXBENCH_DETAIL_LATER_FIELDS(fxbench::GraphSummary, target, function, outgrown, sizes);
 FXBENCH_DETAIL_FIELDS(fxbench::Row, graph, spec, timer, phase, script, compile, replay, notes,
                       checked, host_low, host_high);
-FXBENCH_DETAIL_LATER_FIELDS(fxbench::Row, accuracy, doubt, deviations, killed, graphs, events,
-                            grew);
+FXBENCH_DETAIL_LATER_FIELDS(fxbench::Row, accuracy, doubt, deviations, killed, graphs, events, grew, vacuous, losses);
 FXBENCH_DETAIL_FIELDS(fxbench::ComparisonRow, graph, timer, phase, baseline, spec, flagged);
 FXBENCH_DETAIL_FIELDS(fxbench::TimeShare, name, share);
 FXBENCH_DETAIL_FIELDS(fxbench::TargetSummary, name, status, reason, covered, outside, events,
@@ -126,6 +125,7 @@ struct JsonForm<Row> {
     json.update(encode_with_statistics(row.measurement));
     json["timer"] = row.timer;
     if (!is_run) return json;
+    if (const auto time = row.wrong_time()) json["median_s"] = time->count();
     for (const char* key : {"ratio", "ratio_low", "ratio_high", "verdict"}) json[key] = nullptr;
     if (row.comparison) json.update(encode_fields(*row.comparison));
     return json;

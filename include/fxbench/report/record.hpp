@@ -81,6 +81,7 @@ struct Row {
   /// Differences from eager that are no mismatch, such as other strides. They are notes too.
   std::vector<std::string> deviations{};
   bool killed = false;  ///< It failed because something else ended its process.
+  bool vacuous = false;  ///< The check proves nothing, as where eager's output is all NaN.
 
   // The rest is for runs.
   std::string target{};
@@ -90,6 +91,14 @@ struct Row {
   std::optional<std::int64_t> graphs{};  ///< That Dynamo compiled. Empty if the spec does without.
   std::vector<DynamoEvent> events{};
   std::string grew{};  ///< The tensor that each call makes larger, so that later calls were timed.
+  /// Of each of its first training steps, running freely. One that is not finite is empty.
+  std::vector<std::optional<double>> losses{};
+
+  /// The median of a run that was timed although it is a mismatch.
+  [[nodiscard]] std::optional<Seconds> wrong_time() const {
+    if (measurement.status != Status::mismatch || measurement.samples.empty()) return std::nullopt;
+    return detail::median(measurement.samples);
+  }
 
   bool operator==(const Row&) const = default;
 };

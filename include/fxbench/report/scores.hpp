@@ -49,7 +49,7 @@ FXBENCH_LAZY std::vector<const Row*> correct_runs(const Report& report, const Sc
   std::vector<const Row*> runs;
   for (const Row& run : report.runs) {
     if (run.spec == score.spec && run.timer == score.timer && run.measurement.ok() &&
-        run.checked != Checked::no && !unfinished.contains(run.target) &&
+        run.checked != Checked::no && !run.vacuous && !unfinished.contains(run.target) &&
         graph_fault(report, run.target, run.spec) == nullptr)
       runs.push_back(&run);
   }

@@ -7,6 +7,7 @@
 
 #include <torch/csrc/inductor/aoti_package/model_package_loader.h>
 
+#include <fxbench/spec/detail/eager_random.hpp>
 #include <fxbench/core/detail/file_guard.hpp>
 #include <fxbench/core/detail/scratch.hpp>
 #include <fxbench/core/source.hpp>
@@ -41,6 +42,8 @@ struct AotInductorSpec {
     return {.forward = [loader, inputs] { return loader->run(inputs); },
             .no_backward = "AOTInductor compiles for inference only"};
   }
+
+  static Source to_eager_random_source() { return detail::inductor_drawing_as_eager(); }
 
   static Source to_source() {
     return detail::spec_modules().source("aot_inductor", "compile_with_aoti(graph_module, inputs)");

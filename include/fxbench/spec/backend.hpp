@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 
+#include <fxbench/spec/detail/eager_random.hpp>
 #include <fxbench/capture/capture.hpp>
 #include <fxbench/core/detail/file.hpp>
 #include <fxbench/core/source.hpp>
@@ -68,6 +69,8 @@ struct BackendSpec : PythonSpec<BackendSpec<Name, Where>> {
   static Source to_short_source(const SpecOptions& /*unused*/) {
     return detail::backend_short_source(Where.str());
   }
+
+  static Source to_eager_random_source() { return detail::inductor_drawing_as_eager(); }
 
   /// Not part of the stable interface.
   static std::string detail_file() { return detail::parse_target(Where.str()).file; }

@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include <fxbench/spec/detail/eager_random.hpp>
 #include <fxbench/core/source.hpp>
 #include <fxbench/spec/detail/modules.hpp>
 #include <fxbench/subject/labels.hpp>
@@ -34,6 +35,8 @@ struct BasicInductorSpec : PythonSpec<BasicInductorSpec<Mode>> {
     if (config(options) != "{}") arguments += ", options=" + config(options);
     return {.call = "torch.compile(function" + arguments + ')'};
   }
+
+  static Source to_eager_random_source() { return detail::inductor_drawing_as_eager(); }
 
   static Source to_labelled_source(const SpecOptions& options) {
     return label_inductor_kernels(to_source(options));

@@ -4,6 +4,7 @@
 #include <string>
 #include <string_view>
 
+#include <fxbench/spec/detail/eager_random.hpp>
 #include <fxbench/core/source.hpp>
 #include <fxbench/spec/detail/modules.hpp>
 #include <fxbench/subject/options.hpp>
@@ -28,6 +29,8 @@ struct BasicTorchCompileSpec : PythonSpec<BasicTorchCompileSpec<Mode, Backend, D
   static Source to_callable_source(const SpecOptions& given = {}) {
     return {.call = "torch.compile(function, " + arguments_for(given) + ')'};
   }
+
+  static Source to_eager_random_source() { return detail::inductor_drawing_as_eager(); }
 
   static Source to_short_source(const SpecOptions& given) {
     return {.call = "torch.compile(f, " + arguments_for(given) + ')'};

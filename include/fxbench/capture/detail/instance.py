@@ -49,13 +49,16 @@ class Instance:
                 named[name] = self.views.get(id(array))
         return named
 
-    def tensors(self) -> dict[str, torch.Tensor]:
-        """Those of the arguments, and those that the callable holds."""
+    def roots(self) -> dict[str, Any]:
+        """The arguments of all calls, and the callable."""
         roots: dict[str, Any] = {}
         for i in range(len(self.calls)):
             call = f"call {i + 1}'s " if len(self.calls) > 1 else ""
             roots |= {call + name: value for name, value in self.arguments(i).items()}
-        return tensors_in(roots | {"self": self.function})
+        return roots | {"self": self.function}
+
+    def tensors(self) -> dict[str, torch.Tensor]:
+        return tensors_in(self.roots())
 
 
 def read_call(entry: Any, who: str) -> tuple[Any, dict[str, Any]]:

@@ -6,7 +6,7 @@ import functools
 import inspect
 import operator
 import types
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import torch
@@ -70,6 +70,8 @@ def held_by(path: str, value: Any) -> Iterator[tuple[str, Any]]:
         if isinstance(value, torch.nn.Module) and "dynamo_ctx" in attributes:
             yield path, value._orig_mod
             attributes = {name: v for name, v in attributes.items() if not callable(v)}
+        if isinstance(value, torch.optim.Optimizer):  # Its state goes by the weights' names.
+            attributes.pop("state", None)
         for name, item in attributes.items():
             if name != "_compiled_call_impl":
                 inner = name in ("_parameters", "_buffers", "_modules")
@@ -83,13 +85,19 @@ def tensors_in(roots: dict[str, Any]) -> dict[str, torch.Tensor]:
     return objects_in(roots, torch.Tensor)
 
 
-def objects_in(roots: dict[str, Any], kind: Any) -> dict[str, Any]:
-    """Each one once, under its shortest name, in an order that is the same for equal roots."""
+def objects_in(
+    roots: dict[str, Any], kind: Any, enters: Callable[[Any], bool] = lambda _: True
+) -> dict[str, Any]:
+    """Each one once, under its shortest name, in an order that is the same for equal roots.
+
+    A name that leads through an optimizer comes last. It looks only inside what it `enters`.
+    """
     found: dict[str, Any] = {}
     seen: dict[int, Any] = {}
     queue = collections.deque(roots.items())
-    while queue and len(seen) < MOST_VISITS:
-        path, value = queue.popleft()
+    last: collections.deque[tuple[str, Any]] = collections.deque()
+    while (queue or last) and len(seen) < MOST_VISITS:
+        path, value = (queue or last).popleft()
         # Names and their order must not depend on the compiler.
         while (original := compiled_original(value)) is not None:
             value = original
@@ -101,7 +109,9 @@ def objects_in(roots: dict[str, Any], kind: Any) -> dict[str, Any]:
             while name in found:
                 name += "'"
             found[name] = value
-        if not isinstance(value, torch.Tensor):
+        if isinstance(value, torch.optim.Optimizer):
+            last.extend(held_by(path, value))
+        elif not isinstance(value, torch.Tensor) and enters(value):
             held = list(held_by(path, value))
             # A step that adds nothing to the name makes it no longer.
             queue.extendleft(reversed([one for one in held if one[0] == path]))

@@ -11,6 +11,7 @@
 #include <utility>
 #include <vector>
 
+#include <fxbench/check/detail/small_elements.hpp>
 #include <fxbench/check/detail/difference.hpp>
 #include <fxbench/check/detail/distribution.hpp>
 #include <fxbench/check/detail/judgement.hpp>
@@ -28,6 +29,7 @@ struct JudgedSide {
   bool same_random = false;  ///< It promises eager's very random numbers.
   Again again{};             ///< Without it, the law of random values is not compared.
   bool aliasing = true;      ///< False leaves out which tensors share memory.
+  bool one_output = false;   ///< Backward started from only one of several.
 };
 
 /// docs/check.md explains the method. `again` and `exact` are called only when a difference needs
@@ -90,7 +92,8 @@ class BasicExpectation {
     }));
     std::erase_if(all, [&](const Suspect& suspect) { return random.contains(suspect.place); });
     if (auto found = conclude(all, phase, result)) return found;
-    if (phase == Phase::backward) return std::nullopt;
+    if (auto found = find_wrong_small_elements(all, leeway_, *expected_)) return found;
+    if (phase == Phase::backward) return compare_presence(actual, *expected_, about.one_output, result);
     note_all_nan(result);
     compare_strides(actual, *expected_, result);
     return about.aliasing ? compare_aliasing(actual, *expected_, result) : std::nullopt;
@@ -137,7 +140,7 @@ class BasicExpectation {
         pairs.push_back({a, b, {.rtol = 2 * relative_tolerance(b.scalar_type())}});
         candidates.push_back({{group, i},
                               pairs.back(),
-                              {.dtype = b.scalar_type(), .gradient = group == Group::gradient}});
+                              {.dtype = b.scalar_type(), .gradient = expected_->is_gradient({group, i})}});
       }
     }
     const std::vector<bool> same = identical(pairs);
@@ -226,8 +229,11 @@ class BasicExpectation {
     if (!gradient_scale_) {
       gradient_scale_ = 0;
       std::vector<Pair> pairs;
-      for (const at::Tensor& gradient : (*expected_)[Group::gradient]) {
-        if (gradient.defined()) pairs.push_back({gradient, gradient});
+      for (const Group group : {Group::output, Group::gradient}) {
+        for (std::size_t i = 0; const at::Tensor& tensor : (*expected_)[group]) {
+          if (expected_->is_gradient({group, i++}) && tensor.defined())
+            pairs.push_back({tensor, tensor});
+        }
       }
       for (const Difference& found : differences(pairs))
         gradient_scale_ = std::max(*gradient_scale_, found.scale.rms);
@@ -241,17 +247,14 @@ class BasicExpectation {
     const at::Tensor tensor = expected_->find(place);
     const double t = tensor.defined() ? relative_tolerance(tensor.scalar_type()) : 0;
     // Gradients gather far more rounding noise, and underflow to zero.
-    if (place.group == Group::gradient) return {.rms = 0.1, .mean = 1};
+    if (expected_->is_gradient(place)) return {.rms = 0.1, .mean = 1};
     return {.rms = std::max(0.02, 4 * t), .mean = 0.002 + 2 * t};
   }
 
   std::optional<Mismatch> judge_random(const Outcome& actual, const JudgedSide& about,
                                        std::map<Place, Distance> margins, Judgement& result) {
     std::erase_if(margins, [&](auto& entry) {
-      result.other_stream = true;
-      result.lower(entry.first.phase(), Checked::partly,
-                   "it draws other random numbers than eager, so what depends on them was not "
-                   "compared value by value");
+      result.note_other_stream(entry.first.phase());
       return !expected_->find(entry.first).defined();
     });
     std::vector<Pair> pairs;
@@ -265,7 +268,7 @@ class BasicExpectation {
     for (auto& [place, margin] : margins) {
       const Difference& measured = *next++;
       margin.rms *= measured.scale.rms;
-      if (place.group == Group::gradient) margin.rms += gradient_scale() / 100;
+      if (expected_->is_gradient(place)) margin.rms += gradient_scale() / 100;
       const at::Tensor own = actual.find(place);
       if (!about.again && measured.error.specials > 0 && measured.scale.specials == 0 &&
           difference(own, own).scale.specials > 0) {
@@ -357,8 +360,10 @@ class BasicExpectation {
                                  " between calls with the same inputs and seed");
     }
     // A gradient is added to something, where the sign of a zero is lost.
-    if (phase == Phase::backward) return;
-    if (const Suspect* one = first([](auto& each) { return each.figures.found.zero_signs > 0; })) {
+    const auto has_signs = [&](auto& each) {
+      return each.figures.found.zero_signs > 0 && !each.figures.gradient && !expected_->is_state(each.place);
+    };
+    if (const Suspect* one = first(has_signs)) {
       add_deviation(result, expected_->label(one->place) +
                                 " has zeros of another sign than eager's, in " +
                                 std::to_string(one->figures.found.zero_signs) + " of " +
@@ -371,7 +376,7 @@ class BasicExpectation {
     if (!all_nan_) {
       Readback numbers;
       const Tensors& outputs = (*expected_)[Group::output];
-      for (std::size_t i = 0; i < outputs.size(); ++i) {
+      for (std::size_t i = 0; i + expected_->state < outputs.size(); ++i) {
         if (!outputs[i].defined() || !outputs[i].is_floating_point() || outputs[i].is_meta())
           continue;
         at::Tensor corner = outputs[i];
@@ -388,6 +393,7 @@ class BasicExpectation {
       }
     }
     if (!*all_nan_) return;
+    result.checked.vacuous = true;
     result.lower(Phase::forward, Checked::partly,
                  "an output is all NaN in eager mode; --save-inputs keeps real values");
   }

@@ -46,11 +46,13 @@ class ExpectedCall {
                         .group = Group::gradient,
                         .flaw = Flaw::overwritten};
     }
+    if (!actual.lacking.empty())
+      found.lower(Phase::forward, Checked::partly, "it has no counterpart of " + actual.lacking[0]);
     if (actual.unpaired.empty()) return found;
     const std::string doubt =
         "it has no counterpart of " + actual.unpaired[0] + ", so its weights are its own";
     if (found.mismatch) found.mismatch->reason += "; " + doubt;
-    found.lower(Phase::backward, Checked::partly, doubt);
+    found.lower(actual.state > 0 ? Phase::forward : Phase::backward, Checked::partly, doubt);
     return found;
   }
 
@@ -97,8 +99,8 @@ class ExpectedCall {
 
   /// A rival says nothing about the tensors that only the callable has.
   void leave_out_unpaired(Outcome& actual) const {
-    const auto& names = actual.unpaired;
-    for (const Group group : {Group::input, Group::gradient}) {
+    for (const Group group : {Group::output, Group::input, Group::gradient}) {
+      const auto& names = group == Group::output ? actual.lacking : actual.unpaired;
       const std::size_t count = std::min(actual[group].size(), expected()[group].size());
       for (std::size_t i = 0; i < count && !names.empty(); ++i) {
         if (std::find(names.begin(), names.end(), actual.names[group].at(i)) == names.end())

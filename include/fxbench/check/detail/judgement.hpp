@@ -27,6 +27,8 @@ inline std::string occasion_words(Occasion occasion) {
       return ", in a later call with other tensors";
     case Occasion::other_sizes:
       return ", at other sizes that capture saw";
+    case Occasion::one_output:
+      return ", with backward from the first output alone";
     default:
       return "";
   }
@@ -40,12 +42,27 @@ struct Judgement {
   std::optional<Mismatch> mismatch{};
   Coverage checked{};
   std::vector<std::string> notes{};
-  bool other_stream = false;  ///< It draws other random numbers than eager.
+  /// The first pass in which it draws other random numbers than eager, if any.
+  std::optional<Phase> other_stream{};
   bool widened = false;       ///< Some tensor passed only with a wider limit.
 
   void lower(Phase phase, Checked to, const std::string& note) {
     if (to == Checked::partly) checked.doubt(phase, note);
     add_once(notes, note);
+  }
+
+  void note_other_stream(std::optional<Phase> phase) {
+    if (phase) other_stream = std::min(other_stream.value_or(*phase), *phase);
+  }
+
+  /// For when nothing else has shown that what depends on those numbers is right.
+  void doubt_other_stream() {
+    for (const Phase phase : {Phase::forward, Phase::backward}) {
+      if (!other_stream || phase < *other_stream) continue;
+      lower(phase, Checked::partly,
+            "it draws other random numbers than eager, so what depends on them was not compared "
+            "value by value");
+    }
   }
 
   /// Whether forward is wrong, which leaves nothing more to find out.
@@ -55,7 +72,7 @@ struct Judgement {
   void add(const Judgement& other) {
     checked.add(other.checked);
     for (const std::string& note : other.notes) add_once(notes, note);
-    other_stream = other_stream || other.other_stream;
+    note_other_stream(other.other_stream);
     widened = widened || other.widened;
     if (other.mismatch && (!mismatch || (other.is_settled() && !is_settled())))
       mismatch = other.mismatch;

@@ -130,15 +130,27 @@ class Leeway {
     if (const Suspects some = those(left, has_exact); may_jitter && !some.empty())
       jitter_inputs(some, jitter_for(roundoff));
     if (!again_) return;
-    const Suspects blind = those(left, [](auto& one) { return !one.figures.moved && one.repeats; });
-    if (!blind.empty()) {
-      measure_each(blind, against_expected(probed(Action::shake)),
-                   [](Suspect& suspect, auto& found) { suspect.figures.moved = found.error; });
-    }
+    // What is zero on paper stays so for any inputs, and only the steps on the way can move it.
+    shake(those(left, [&](const Suspect& one) {
+      return one.repeats && (!one.figures.moved || (one.figures.is_residue() && unexplained(one)));
+    }));
     find_jumps(those(all, [&](const Suspect& suspect) {
       const Figures& figures = suspect.figures;
       return suspect.repeats && (!figures.gradient || unexplained(suspect));
     }));
+  }
+
+  /// Those that still `exceed` once every kind of rounding has been measured for them. None if that
+  /// cannot be done.
+  Suspects measure_rounding(Suspects suspects, const std::function<bool(const Suspect&)>& exceed) {
+    suspects = those(suspects, exceed);
+    if (suspects.empty() || !again_) return {};
+    probed(Action::poison);
+    compare_with_float64(suspects);
+    suspects = those(suspects, [&](auto& one) { return one.figures.own && exceed(one); });
+    if (!suspects.empty()) jitter_inputs(suspects, jitter_for(coarsest_roundoff()));
+    shake(those(suspects, exceed));
+    return those(suspects, exceed);
   }
 
   /// Why there is no run in float64, if one was tried.
@@ -299,6 +311,12 @@ class Leeway {
                    if (found.error.rms < suspect.figures.moved->rms)
                      suspect.figures.moved = found.error;
                  });
+  }
+
+  void shake(const Suspects& suspects) {
+    if (suspects.empty()) return;
+    measure_each(suspects, against_expected(probed(Action::shake)),
+                 [](Suspect& suspect, auto& found) { raise(suspect.figures.moved, found.error); });
   }
 
   void find_jumps(const Suspects& suspects) {

@@ -145,7 +145,9 @@ inline Ruling rule_on(const Figures& figures) {
   if (rounding && !discrete && !jumped) {
     if (!figures.own) return {no_reference, limit};
     const Distance size = figures.size();
-    const bool negligible = figures.is_residue() && error.rms <= figures.residue;
+    // Under autocast, a gradient's terms are rounded more coarsely than its own type tells.
+    const double coarser = plausible_rounding(figures) / 10 / relative_tolerance(figures.dtype);
+    const bool negligible = figures.is_residue() && error.rms <= coarser * figures.residue;
     // The run in float64 has then drifted too, and its distance is no rounding error.
     const bool drifts =
         figures.unrepeated && figures.unrepeated->rms > plausible_rounding(figures) * size.rms;

@@ -78,6 +78,26 @@ FXBENCH_LAZY std::optional<Mismatch> compare_aliasing(const Outcome& actual,
   return std::nullopt;
 }
 
+/// An optimizer passes over a parameter whose gradient is None, and decays one whose gradient is
+/// zeros. From `one_output` alone that is a deviation, since the real loss may use them all.
+FXBENCH_LAZY std::optional<Mismatch> compare_presence(const Outcome& actual, const Outcome& expected,
+                                                      bool one_output, Judgement& result) {
+  for (const std::size_t i : expected.parameters) {
+    const Place place{Group::gradient, i};
+    const bool present = actual.find(place).defined();
+    if (present == expected.find(place).defined()) continue;
+    const Mismatch found = mismatch_at(
+        expected, place,
+        std::string(present ? "is zeros, and eager's is None" : "is None, and eager's is zeros") +
+            ", which an optimizer treats differently",
+        Flaw::presence);
+    if (!one_output) return found;
+    add_deviation(result, found.reason);
+    break;
+  }
+  return std::nullopt;
+}
+
 /// Tells of the first output whose strides are not eager's.
 FXBENCH_LAZY void compare_strides(const Outcome& actual, const Outcome& expected,
                                   Judgement& result) {

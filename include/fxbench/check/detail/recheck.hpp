@@ -64,6 +64,7 @@ class Recheck {
                     "no other values were tried, since eager fails on them" +
                         (guard.has_diverted() ? or_files : "") + ": " + problem->reason);
     }
+    if (!result_.mismatch && is_steady_) judge_on(Occasion::one_output);
     if (result_.is_settled()) return;
     if (const auto unchecked = judge_on(Occasion::other_sizes)) {
       add_once(result_.notes,
@@ -114,19 +115,22 @@ class Recheck {
   }
 
   Judgement judge(ExpectedCall<>& expected, const Scene& scene, const Outcome& actual) const {
+    const bool one = running_ == Occasion::one_output;
     // The first part has shown how the program rounds, and more instances cost seconds each.
     if (subject_->has_state() && !tolerance_.is_set() && !expected.expected().random) {
       const EagerCall bare{
           {.outcome = expected.expected(), .ran_backward = expected.has_gradients()}};
-      if (!ExpectedCall<>(bare, {}).judge(actual, {passes_.backward}).mismatch) return {};
+      const Judgement quick =
+          ExpectedCall<>(bare, {}).judge(actual, {.backward = passes_.backward, .one_output = one});
+      if (!quick.mismatch) return {.checked = {.deviations = one ? quick.checked.deviations : std::vector<std::string>{}}};
     }
-    return expected.judge(actual, {passes_.backward, side_->same_random(), scene.own});
+    return expected.judge(actual, {passes_.backward, side_->same_random(), scene.own, true, one});
   }
 
   /// False if the side's state has moved on, so that later calls cannot be judged.
   bool take(Judgement found, ExpectedCall<>& expected, const Scene& scene, bool rotates) {
-    if (found.mismatch && found.mismatch->flaw != Flaw::overwritten && scene.aged_eager &&
-        !is_steady(expected, scene)) {
+    if (found.mismatch && found.mismatch->flaw != Flaw::overwritten &&
+        !is_steady(expected, scene, found.mismatch->flaw)) {
       result_.lower(Phase::forward, Checked::partly,
                     "it could not be checked after timing, since in eager mode too its calls "
                     "change state that cannot be put back: " +
@@ -139,12 +143,15 @@ class Recheck {
       found.mismatch->call = static_cast<std::int64_t>(scene.call);
       found.mismatch->written_file = FileGuard::of_this_process().written_files();
     }
+    if (!result_.other_stream) found.doubt_other_stream();
     result_.absorb(found, running_);
     return true;
   }
 
   /// Whether eager, after as many calls as the side has had, acts as a new instance does.
-  bool is_steady(ExpectedCall<>& expected, const Scene& scene) const {
+  bool is_steady(ExpectedCall<>& expected, const Scene& scene, Flaw flaw) const {
+    if (scene.began_alike) return scene.began_alike(flaw);
+    if (!scene.aged_eager) return true;
     bool steady = false;
     // With one seed, eager draws the same numbers, so what depends on those counts too.
     const JudgedSide eager{.backward = passes_.backward, .same_random = true};

@@ -55,8 +55,13 @@ class Reference : boost::noncopyable {
   Judgement judge(const AnySpec& spec, Side& side, BuildStatus& build, const Passes& passes,
                   bool values) {
     Judgement found = judge_start(spec, side, build, passes, values && has_values());
-    if (found.other_stream && !found.is_settled() && !build.forward_problem)
-      judge_without_dropout(found, spec, {found.checked.backward, passes.entering});
+    if (found.other_stream && !found.is_settled() && !build.forward_problem) {
+      const Passes checked{found.checked.backward, passes.entering};
+      if (!matches_with_eagers_numbers(found, spec, checked)) {
+        found.doubt_other_stream();
+        judge_without_dropout(found, spec, checked);
+      }
+    }
     record(build, found);
     if (!build.mismatch || !subject_->has_state() || cuda::context_is_broken()) return found;
     // No side is to blame if another instance in eager mode differs too.
@@ -84,7 +89,14 @@ class Reference : boost::noncopyable {
   /// `aliasing` is as in JudgedSide.
   Judgement judge_start(const AnySpec& spec, Side& side, BuildStatus& build, const Passes& passes,
                         bool values, bool aliasing = true) {
-    const std::vector<FirstCall> calls = side.start(build, passes, values);
+    std::vector<Judgement> steps;
+    Watch watch{values};
+    if (values && subject_->takes_steps()) {
+      watch.step = [&](const FirstCall& own, EagerCall eager) {
+        return !steps.emplace_back(judge_step(side, own, std::move(eager), aliasing)).mismatch;
+      };
+    }
+    const std::vector<FirstCall> calls = side.start(build, passes, watch);
     build.has_backward = has_backward();
     Judgement all{.checked = {values, values && passes.backward && has_gradients()}};
     const bool changes_nothing = spec.callable_source == Source{.call = "function"};
@@ -93,14 +105,22 @@ class Reference : boost::noncopyable {
       Judgement found = compare_exceptions(build, i, calls[i], changes_nothing);
       // After a device-side assert in backward, forward is checked in the next process.
       if (values && !calls[i].raised && !eager_[i].raised && !cuda::context_is_broken()) {
+        const std::vector<std::string> notes = std::move(found.notes);
         judge_passes(build, passes, [&](const Passes& now) {
-          found = judge_values(side, i, calls[i], now, aliasing, found.notes);
+          found = watch.step ? steps.at(i) : judge_values(side, i, calls[i], now, aliasing);
         });
+        add_doubts(found, i, calls[i]);
+        for (const std::string& note : notes) add_once(found.notes, note);
         all.checked.forward = all.checked.forward && found.checked.forward;
       }
       if (found.mismatch) {
         found.mismatch->reason.insert(0, on_call(i));
         found.mismatch->call = static_cast<std::int64_t>(i);
+      }
+      // Each step has its own figures, which would make a new note of the same thing.
+      if (watch.step && i > 0 && found.checked.of(Phase::forward) >= all.checked.of(Phase::forward) &&
+          !found.mismatch && (all.widened || !found.widened)) {
+        found.notes.clear();
       }
       all.add(found);
     }
@@ -144,7 +164,7 @@ class Reference : boost::noncopyable {
 
   /// Throws what the side throws. If comparing fails, nothing is established.
   Judgement judge_values(Side& side, std::size_t i, const FirstCall& call, const Passes& passes,
-                         bool aliasing, const std::vector<std::string>& notes) {
+                         bool aliasing) {
     ExpectedCall<>& expected = expected_[i];
     const bool both = passes.backward && call.ran_backward && expected.has_gradients();
     bool in_side = false;
@@ -170,13 +190,52 @@ class Reference : boost::noncopyable {
     }
     if (!found.mismatch && passes.backward && eager_[i].differentiable && !call.differentiable)
       found.mismatch = {"its outputs have no gradient, and eager's have", Group::gradient};
-    for (const FirstCall* each : {&std::as_const(eager_[i]), &call}) {
+    return found;
+  }
+
+  /// A step cannot be made again without disturbing the next, so the law of its random values is
+  /// left to the check after timing.
+  Judgement judge_step(const Side& side, const FirstCall& own, EagerCall eager, bool aliasing) {
+    if (own.raised) return {};
+    Judgement found;
+    std::optional<Problem> problem = eager.raised;
+    if (!problem) {
+      problem = attempt([&] {
+        subject_->guarded([&] {
+          found = ExpectedCall<>(std::move(eager), tolerance_)
+                      .judge(own.outcome, {false, side.same_random(), {}, aliasing});
+        });
+      });
+    }
+    if (problem) return {.notes = {"its results could not be compared: " + problem->reason}};
+    return found;
+  }
+
+  void add_doubts(Judgement& found, std::size_t i, const FirstCall& call) const {
+    for (const FirstCall* each : {&eager_[i], &call}) {
       for (const auto& [phase, why] : each->doubts) {
         if (found.checked.compared(phase)) found.lower(phase, Checked::partly, why);
       }
     }
-    for (const std::string& note : notes) add_once(found.notes, note);
-    return found;
+  }
+
+  /// Whether a twin that is compiled to draw eager's numbers gives eager's values.
+  bool matches_with_eagers_numbers(Judgement& result, AnySpec spec, const Passes& passes) {
+    if (!spec.eager_random) return false;
+    spec.is_twin = true;
+    Judgement twin;
+    BuildStatus build;
+    attempt([&] {
+      passes.entering(Phase::forward);
+      const python::Entered context(python::Namespace(*spec.eager_random).eval(spec.eager_random->call));
+      twin = judge_start(spec, *subject_->open(spec), build, passes, true);
+    });
+    if (twin.mismatch || twin.other_stream || !twin.checked.forward || build.problem(Phase::backward))
+      return false;
+    result.notes.emplace_back(
+        "it draws other random numbers than eager; a twin that draws eager's matches it");
+    result.absorb(twin, Occasion::warm, ", with eager's random numbers");
+    return true;
   }
 
   /// This can show a fault value by value. It cannot clear the version that is timed.

@@ -37,6 +37,8 @@ struct AnySpec {
   std::optional<Source> context{};
   /// A Python with nothing but torch, in which a Target's side is to run. Empty for a worker.
   std::string python{};
+  std::optional<Source> eager_random{};  ///< As DrawsAsEager gives it.
+  bool is_twin = false;                  ///< That is in force too.
 };
 
 inline AnySpec rival_spec(const std::string& name) { return {.name = name, .is_rival = true}; }

@@ -26,6 +26,7 @@ struct Coverage {
   std::string forward_doubt{};  ///< The first reason why the pass is checked only partly.
   std::string backward_doubt{};
   bool awaits_recheck = false;  ///< The part of the check that follows the timing is still to come.
+  bool vacuous = false;         ///< Any result of eager's form would have passed.
 
   [[nodiscard]] Checked of(Phase phase) const {
     if (!compared(phase)) return Checked::no;
@@ -56,6 +57,7 @@ struct Coverage {
       if (found && (!own || share_of_limit(*found) > share_of_limit(*own))) own = found;
     }
     if (deviations.empty()) deviations = other.deviations;
+    vacuous = vacuous || other.vacuous;
   }
 
   [[nodiscard]] const std::optional<Accuracy>& accuracy(Phase phase) const {
@@ -79,6 +81,7 @@ struct BuildStatus {
   /// How many graphs Dynamo compiled in a whole run. Empty if the spec does not use Dynamo.
   std::optional<std::int64_t> graphs{};
   std::string grew{};  ///< The tensor that each call makes larger, if there is one.
+  std::vector<std::optional<double>> losses{};  ///< As in a Row.
 
   [[nodiscard]] const std::optional<Problem>& problem(Phase phase) const {
     return phase == Phase::backward && !forward_problem ? backward_problem : forward_problem;

@@ -53,12 +53,13 @@ enum class Flaw : std::uint8_t {
   overwritten,   ///< The next call changes it.
   distribution,  ///< Its random values follow another law than eager's.
   derivative,    ///< The gradients are not those of the forward pass that ran.
-  exception      ///< There is none, since the call raised.
+  exception,     ///< There is none, since the call raised.
+  presence       ///< A gradient is None on one side, and zeros on the other.
 };
 
 constexpr auto enum_names(Flaw /*unused*/) {
   return std::to_array<std::string_view>(
-      {"values", "aliasing", "overwritten", "distribution", "derivative", "exception"});
+      {"values", "aliasing", "overwritten", "distribution", "derivative", "exception", "presence"});
 }
 
 /// The calls that are checked, in their order.
@@ -68,12 +69,13 @@ enum class Occasion : std::uint8_t {
   later,            ///< After timing, where eager takes no other values.
   other_values,     ///< After timing, with other values written into the inputs.
   other_addresses,  ///< Then with those values in new tensors.
-  other_sizes
+  other_sizes,
+  one_output  ///< After timing, with backward from the first output alone.
 };
 
 constexpr auto enum_names(Occasion /*unused*/) {
   return std::to_array<std::string_view>(
-      {"warm", "first", "later", "other_values", "other_addresses", "other_sizes"});
+      {"warm", "first", "later", "other_values", "other_addresses", "other_sizes", "one_output"});
 }
 
 /// The first tensor that disagrees with eager, with all that a script needs to show it again.

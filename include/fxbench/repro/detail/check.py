@@ -121,6 +121,15 @@ def require_match(
     say_it_matches()
 
 
+def require_same_presence(
+    actual: Observe, expected: Observe, group: str, index: int, name: str
+) -> None:
+    own, eager = (side(0).live[group][index] is None for side in (actual, expected))
+    if own != eager:
+        raise SystemExit(f"mismatch: {name} is None on one side, and a tensor on the other")
+    say_it_matches()
+
+
 def share_an_element(a: Any, b: Any) -> bool:
     def addresses(tensor: Any) -> Any:
         found = torch.tensor(tensor.data_ptr())

@@ -43,6 +43,8 @@ FXBENCH_LAZY std::string require_match_call(const Mismatch& mismatch, const std:
   std::string function = "require_match";
   if (mismatch.flaw == Flaw::aliasing) {
     function = "require_same_aliasing";
+  } else if (mismatch.flaw == Flaw::presence) {
+    function = "require_same_presence";
   } else if (mismatch.flaw == Flaw::distribution) {
     function = "require_same_law";
     add("margin", limit.rms, -1);

@@ -21,7 +21,7 @@ FXBENCH_LAZY std::string whole_check_main(const Mismatch& mismatch, const std::s
   if (!mismatch.written_file.empty())
     main = "    " + python_call("require_leave_to_write", mismatch.written_file) + '\n';
   main += "    other, eager = stage_both(" + side + ", call=" + std::to_string(mismatch.call) +
-          ", backward=" + python_bool(mismatch.group == Group::gradient) +
+          ", backward=" + python_bool(mismatch.group != Group::output) +
           ", occasion=" + python_string(to_string(mismatch.occasion)) +
           ", rotates=" + python_bool(mismatch.rotates) +
           ", dropout=" + python_bool(!mismatch.without_dropout) + ")\n    ";

@@ -4,6 +4,7 @@ import sys
 from typing import Any
 
 from ...subject.detail.observer import Observer
+from ...subject.detail.stepper import Stepper
 from ...subject.detail.values import say_it_matches
 from ...subject.detail.variation import KeptOutputs, Variation
 from ...subject.detail.whole import WholeRun
@@ -38,7 +39,8 @@ class WholeSide:
             side.age(max(8, 3 * len(side.calls)), self.backward)
             self.kept = KeptOutputs(self.observer)
         self.variation = Variation(self.observer, weights)
-        if occasion != "later":
+        self.observer.one_root = occasion == "one_output"
+        if occasion in ("other_values", "other_addresses"):
             self.variation.write(rotates)
         if occasion == "other_addresses":
             self.observe(0)
@@ -60,6 +62,10 @@ class WholeSide:
         observer.forward(self.last, seed)
         if self.backward and observer.roots():
             observer.backward()
+        return self.observed()
+
+    def observed(self) -> Observed:
+        observer = self.observer
         self.did = f"returns ({observer.form})"
         self.did += f" with the text {observer.texts}" * bool(observer.texts)
         self.did += f" and leaves tensors in {', '.join(observer.left)}" * bool(observer.left)
@@ -68,6 +74,47 @@ class WholeSide:
 
     def derivative_gap(self, seed: int, step: float) -> float:
         return self.observer.derivative_gap(seed, step)
+
+
+class StepSide(WholeSide):
+    """Eager begins each step in the state of the other side, which runs freely."""
+
+    def __init__(self, observer: Observer, last: int) -> None:
+        super().__init__(observer, last, backward=False)
+        self.stepper, self.names = Stepper(observer), ""
+
+    def observe(self, seed: int) -> Observed:
+        if seed == 0:
+            return self.first[0]
+        self.stepper.go_back()
+        self.stepper.repeat()
+        self.stepper.forward(self.last, seed)
+        self.stepper.add_state(self.names)
+        return self.observed()
+
+    def keep(self) -> None:
+        """A later step would write to its tensors."""
+        self.first = [self.observed()]
+        for tensors in self.first[0].live.values():
+            tensors[:] = [None if tensor is None else tensor.detach().clone() for tensor in tensors]
+
+
+def stage_steps(other: StepSide, eager: StepSide, occasion: str, rotates: bool) -> None:
+    weights, first = not other.observer.side.rival, occasion in ("warm", "first")
+    other.stage(occasion, rotates, weights)
+    other.observer.skip_over(0, 0 if first else other.last, backward=False)
+    for i in range(0 if first else other.last, other.last + 1):
+        other.stepper.lead()
+        other.stepper.forward(i)
+        eager.stepper.catch_up(other.stepper.start)
+        eager.stage(occasion, rotates, weights)
+        eager.stepper.set_mark()
+        eager.stepper.follow(other.stepper.start)
+        eager.stepper.forward(i)
+        other.names = eager.names = eager.stepper.add_state()
+        other.stepper.add_state(other.names)
+    other.keep()
+    eager.keep()
 
 
 def stage_both(
@@ -83,12 +130,16 @@ def stage_both(
 ) -> tuple[WholeSide, WholeSide]:
     """The other side, and eager. Exits with 1 if they return different things."""
     learn_from_eager(whole)
-    sides = []
+    sides: list[Any] = []
     for spec, name in ((None, ""), (compiler, rival)):  # Eager first: a rival may patch torch.
-        sides.append(side := WholeSide(new_observer(whole, spec, name, dropout), call, backward))
-        side.stage(occasion, rotates, weights=not rival)
-        side.make_first_call()
+        observer = new_observer(whole, spec, name, dropout)
+        sides.append(StepSide(observer, call) if whole.steps else WholeSide(observer, call, backward))
+        if not whole.steps:
+            sides[-1].stage(occasion, rotates, weights=not rival)
+            sides[-1].make_first_call()
     eager, other = sides
+    if whole.steps:
+        stage_steps(other, eager, occasion, rotates)
     if other.did != eager.did and not all(side.did.startswith("raises") for side in sides):
         raise SystemExit(f"mismatch: call {call + 1} {other.did}, and in eager mode it {eager.did}")
     return other, eager

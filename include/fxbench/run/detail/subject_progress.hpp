@@ -69,7 +69,8 @@ class SubjectProgress : boost::noncopyable {
     std::vector<const AnySpec*> specs;
     std::vector<std::string> names;
     for (const AnySpec& spec : specs_) {
-      if (!needs(timer, phase, spec)) continue;
+      const bool wrong = phase == Phase::forward && prepared(spec).runs_wrong;
+      if (!needs(timer, phase, spec) && !wrong) continue;
       specs.push_back(&spec);
       names.push_back(spec.name);
     }
@@ -109,7 +110,9 @@ class SubjectProgress : boost::noncopyable {
             // No row will name the script that timed it.
             if (build.forward_problem && row.script && offered_.results.empty())
               std::filesystem::remove(context_->options.output / *row.script);
-            step.results.push_back(problem_row(timer, row.phase, spec, *problem));
+            Row& fault = step.results.emplace_back(problem_row(timer, row.phase, spec, *problem));
+            if (problem->status == Status::mismatch && keeps_wrong_times())
+              fault.measurement.samples = row.measurement.samples;
           } else {
             add_check(step.results.emplace_back(std::move(row)), build);
           }
@@ -142,6 +145,9 @@ class SubjectProgress : boost::noncopyable {
   [[nodiscard]] const RunContext& context() const { return *context_; }
 
   virtual std::unique_ptr<Venue> venue(Worker& worker, LoadOptions options) const = 0;
+
+  /// Whether a row that the last check finds wrong keeps its samples.
+  [[nodiscard]] virtual bool keeps_wrong_times() const { return false; }
 
   /// Hands new and changed rows to the store.
   virtual void save(const Report& step) = 0;
@@ -265,6 +271,10 @@ class SubjectProgress : boost::noncopyable {
     const auto& [measurements, comparisons] = timed.times;
     for (std::size_t i = 0; i < specs.size(); ++i) {
       const AnySpec& spec = *specs[i];
+      if (const auto& known = prepared(spec).build.problem(phase); known && known->status == Status::mismatch) {
+        step.results.emplace_back(problem_row(timer, phase, spec, *known)).measurement.samples = measurements[i].samples;
+        continue;
+      }
       if (const auto& problem = timed.problems[i]) {
         const bool in_timing = !prepared(spec).build.problem(phase);
         step.results.push_back(problem_row(timer, phase, spec, *problem, in_timing));
@@ -274,7 +284,7 @@ class SubjectProgress : boost::noncopyable {
       row.timer = timer.name;
       if (!row.measurement.ok()) continue;
       std::tie(row.host_low, row.host_high) = std::tie(timed.host_low, timed.host_high);
-      if (specs[0] != specs_.data() || !comparisons[i]) continue;
+      if (specs[0] != specs_.data() || prepared(specs_[0]).runs_wrong || !comparisons[i]) continue;
       step.comparisons.push_back({name_, timer.name, phase, specs_[0].name, spec.name,
                                   *comparisons[i],
                                   differs(measurements[0].median(), measurements[i].median(),

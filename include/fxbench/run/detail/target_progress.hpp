@@ -106,8 +106,11 @@ class TargetProgress final : public SubjectProgress {
   }
 
   std::unique_ptr<Venue> venue(Worker& worker, LoadOptions options) const override {
+    options.times_wrong = true;
     return run_->venue(worker, context().machine, run_->sides(context()), options);
   }
+
+  [[nodiscard]] bool keeps_wrong_times() const override { return true; }
 
   /// A row that comes again, with its script, keeps its comparison.
   void save(const Report& step) override {

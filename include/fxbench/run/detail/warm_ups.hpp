@@ -65,7 +65,7 @@ class WarmUps {
   }
 
  private:
-  /// A graph, a spec, and whether it is the form without dropout that the check compiles.
+  /// A graph, a spec, and whether it is the twin that the check compiles for a graph with dropout.
   using Key = std::tuple<std::string, std::string, bool>;
   using Promise = std::promise<std::optional<Seconds>>;
   using Result = std::shared_future<std::optional<Seconds>>;
@@ -86,19 +86,21 @@ class WarmUps {
 
   /// Real tensors are better for a `busy` task, since its kernels are then tuned too.
   FXBENCH_LAZY bool warm(Worker& worker, Intake& intake, const Task& task, const AnySpec& spec,
-                         bool plain, bool busy) {
-    const Key key{task.name, spec.name, plain};
+                         bool twin, bool busy) {
+    const Key key{task.name, spec.name, twin};
     if (find(key)) return false;
     const double process = process_share(context_->machine, task.device);
-    const bool real = (busy || !spec.dataless_source) && intake.borrow(process + task.call, true);
-    if (!real && !(spec.dataless_source && intake.borrow(process, false))) return false;
+    const bool draws = twin && spec.eager_random;
+    const bool dataless = spec.dataless_source && !draws;
+    const bool real = (busy || !dataless) && intake.borrow(process + task.call, true);
+    if (!real && !(dataless && intake.borrow(process, false))) return false;
     if (std::optional<Promise> promise = claim(key)) {
       std::optional<Seconds> took;
       try {
-        const Graph graph = plain ? without_dropout(*task.graph) : *task.graph;
-        if (!plain || graph != *task.graph) {
-          took = real ? compile(worker, graph, spec)
-                      : compile_without_data(worker, graph, spec.dataless_source.value());
+        const Graph plain = twin ? without_dropout(*task.graph) : *task.graph;
+        if (!twin || plain != *task.graph) {
+          took = real ? compile(worker, draws ? *task.graph : plain, spec, draws)
+                      : compile_without_data(worker, plain, spec.dataless_source.value());
         }
       } catch (const Error&) {
         // The queue meets the same fault, and records it.
@@ -107,15 +109,16 @@ class WarmUps {
         throw;
       }
       promise->set_value(took);
-      if (took && !plain) progress_->say(task.name, "compiled " + spec.name + " ahead");
+      if (took && !twin) progress_->say(task.name, "compiled " + spec.name + " ahead");
     }
     intake.give_back(process + (real ? task.call : 0));
     return true;
   }
 
   FXBENCH_LAZY static std::optional<Seconds> compile(Worker& worker, const Graph& graph,
-                                                     const AnySpec& spec) {
-    Trial trial(in_worker(worker, graph), {{spec}}, {.check = false});
+                                                     const AnySpec& spec, bool draws_as_eager) {
+    const Variant variant{.base = spec.name, .context = draws_as_eager ? spec.eager_random : std::nullopt};
+    Trial trial(in_worker(worker, graph), {{spec, true, variant}}, {.check = false});
     const std::optional<Seconds> took = trial.prepare(spec.name).build.compile_time;
     trial.release();
     return took;

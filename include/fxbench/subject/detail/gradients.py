@@ -37,10 +37,11 @@ class Backward:
         # A reentrant checkpoint refuses torch.autograd.grad.
         self.accumulates = any(node.name() == "CheckpointFunctionBackward" for node in nodes)
 
-    def run(self, roots: list[torch.Tensor], seeds: list[torch.Tensor]) -> list[Any]:
-        """The gradient of each named tensor, or None."""
+    def run(self, roots: list[torch.Tensor], seeds: list[Any], as_users: bool = False) -> list[Any]:
+        """The gradient of each named tensor, or None. `as_users` calls `.backward()` if it can."""
         tensors = self.named + self.unnamed
-        if not self.accumulates:
+        # That would go on through the history of a tensor that has one, and use it up.
+        if not self.accumulates and not (as_users and all(tensor.is_leaf for tensor in tensors)):
             gradients = torch.autograd.grad(roots, tensors, seeds, allow_unused=True)
             return list(gradients[: len(self.named)])
         for tensor in self.named:

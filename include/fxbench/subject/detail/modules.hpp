@@ -13,6 +13,7 @@ inline const ModuleSet& subject_modules() {
 #include <fxbench/subject/detail/checksum.py>
 #include <fxbench/subject/detail/draw.py>
 #include <fxbench/subject/detail/eager.py>
+#include <fxbench/subject/detail/gpu_loan.py>
 #include <fxbench/subject/detail/gradients.py>
 #include <fxbench/subject/detail/harness.py>
 #include <fxbench/subject/detail/in_float64.py>
@@ -29,6 +30,8 @@ inline const ModuleSet& subject_modules() {
 #include <fxbench/subject/detail/rival_weights.py>
 #include <fxbench/subject/detail/side.py>
 #include <fxbench/subject/detail/slope.py>
+#include <fxbench/subject/detail/step_state.py>
+#include <fxbench/subject/detail/stepper.py>
 #include <fxbench/subject/detail/thunder_levels.py>
 #include <fxbench/subject/detail/thunder_split.py>
 #include <fxbench/subject/detail/values.py>

@@ -6,6 +6,7 @@ import math
 from typing import Any
 
 import torch
+from torch.nn import Parameter
 
 from ...capture.detail.calls import is_differentiable, is_plain
 from ...capture.detail.live_tensors import make_reset, random_state, seed_everything
@@ -53,6 +54,14 @@ def sketch_of(tensor: Any) -> list[float]:
     return list(flat[:: len(flat) // 32 | 1].double().nan_to_num(0, 0, 0).tolist())
 
 
+def loss_among(names: list[str], outputs: list[torch.Tensor]) -> float | None:
+    """The single number that is called so, or else the first."""
+    pairs = zip(names, outputs, strict=True)
+    found = [(n, y) for n, y in pairs if is_plain(y) and y.is_floating_point() and y.numel() == 1]
+    found.sort(key=lambda pair: not pair[0].endswith("loss"))
+    return found[0][1].item() if found and found[0][1].isfinite() else None
+
+
 def gap_between(own: list[float], other: list[float]) -> float:
     """As a share of their size."""
     if len(own) != len(other):
@@ -72,6 +81,7 @@ class Observer:
         self.changed: set[str] = set()
         self.first_digests: dict[int, Any] = {}
         self.opposite = False  # Backward starts from the negatives of the usual gradients.
+        self.one_root = False  # And from the first output alone.
 
     def note_values(self) -> None:
         """From now on, calls tell which tensors they change."""
@@ -96,6 +106,11 @@ class Observer:
             self.side.bind_as_at_first(self.changed)
             self.reset()
             whole.written, whole.first_values = self.changed, {}
+            trained = self.side.trained
+            whole.steps = not (whole.crowded or any(whole.roots.values()))
+            whole.steps &= not trained.isdisjoint(self.changed)
+            if whole.steps:  # A later step may be the first to change a weight.
+                whole.written |= trained & self.sums.keys()
         del self.reset  # It holds copies.
         return again
 
@@ -116,6 +131,8 @@ class Observer:
     def left_behind(self, i: int) -> list[tuple[str, torch.Tensor]]:
         """The tensors that a call put into its arguments, and the first call's `grad`s."""
         side = self.side
+        if side.whole.steps:  # `add_state` is for those.
+            return []
         held = tensors_in(side.instance.arguments(i))
         left = {name: held[name] for name in sorted(held) if id(held[name]) not in side.given_ids}
         for name, tensor in side.without_grad.items() if i == 0 else ():
@@ -127,7 +144,8 @@ class Observer:
         side, self.i, self.outputs, self.gradients = self.side, i, [], []
         seed_everything(seed + 1000 * i)
         self.seeded, self.spoilt_gradient = generator_states(side), False
-        for tensor in side.without_grad.values() if i == 0 else ():
+        self.state, self.lacking, self.inner_gradients = 0, list[str](), 0
+        for tensor in side.without_grad.values() if i == 0 and not side.whole.steps else ():
             tensor.grad = None
         with side.ambient(), side.counting_time():
             result = side.call(i)
@@ -142,6 +160,18 @@ class Observer:
         side.device = next((t.device for t in self.outputs if t.is_cuda), side.device)
         roots = [k for k, t in enumerate(self.outputs) if is_differentiable(t)]
         side.whole.roots.setdefault(i, roots)
+        if side.whole.steps and side.made == i + 1 == len(side.losses) + 1:
+            side.losses.append(loss_among(self.names, self.outputs))
+
+    def add_state(self, name: str, tensor: Any, comparable: bool) -> None:
+        """Appends to the outputs. A compiler may move an optimizer's count to the GPU."""
+        if tensor is not None:
+            tensor = tensor.detach() if tensor.dim() else tensor.detach().cpu()
+        self.outputs.append(tensor)
+        self.names.append(name)
+        self.left.append(name)
+        self.lacking += [] if comparable else [name]
+        self.state += 1
 
     def wait(self) -> None:
         if torch.cuda.is_initialized():
@@ -150,7 +180,8 @@ class Observer:
     def roots(self) -> list[tuple[torch.Tensor, torch.Tensor]]:
         """Each with the gradient that backward starts from."""
         store = self.side.whole.output_gradients[self.i]
-        roots = self.side.roots_among(self.i, self.outputs).items()
+        roots = list(self.side.roots_among(self.i, self.outputs).items())
+        roots = roots[:1] if self.one_root else roots
         return [(y, -store.of(k, y) if self.opposite else store.of(k, y).clone()) for k, y in roots]
 
     def backward(self) -> None:
@@ -158,7 +189,9 @@ class Observer:
         seeds = [seed for _, seed in roots]
         sums = [checksum_of(seed) for seed in seeds if is_plain(seed)]
         with side.ambient(), side.counting_time():
-            self.gradients = side.backward(self.i, [y for y, _ in roots], seeds)
+            every = list(side.roots_among(self.i, self.outputs).values())
+            backward = side.backward_of(self.i, every)
+            self.gradients = backward.run([y for y, _ in roots], seeds, as_users=True)
             self.wait()
         now = [checksum_of(seed) for seed in seeds if is_plain(seed)]
         self.spoilt_gradient = now != sums and not side.rival  # Some kernel libraries do.
@@ -176,7 +209,8 @@ class Observer:
     def after_forward(self) -> str:
         """As ForwardRecord in target_records.hpp."""
         side, i = self.side, self.i
-        inputs = side.inputs_of(i)
+        inputs, trained = side.inputs_of(i), side.trained_in(i)
+        returned = self.outputs[: len(self.outputs) - self.state]
         record = {
             "form": self.form.encode(errors="replace").decode(),
             "texts": hashlib.sha256(ascii(self.texts).encode()).hexdigest(),
@@ -184,8 +218,12 @@ class Observer:
             "uncompared": self.uncompared[:1],
             "outputs": self.names,
             "inputs": list(inputs),
-            "gradients": list(side.trained_in(i)),
-            "output_layouts": list(map(layout_record, self.outputs)),
+            "gradients": list(trained),
+            "parameters": [k for k, t in enumerate(trained.values()) if isinstance(t, Parameter)],
+            "state": self.state,
+            "inner_gradients": self.inner_gradients,
+            "lacking": self.lacking,
+            "output_layouts": [*map(layout_record, returned), *[{}] * self.state],
             "input_layouts": list(map(layout_record, inputs.values())),
             "differentiable": bool(side.roots_among(i, self.outputs)),
         }
@@ -197,7 +235,7 @@ class Observer:
         inputs = side.inputs_of(self.i)
         changed = [n for n in inputs if n in self.sums and checksum_of(inputs[n]) != self.sums[n]]
         self.changed.update(changed)
-        if self.sums and self.i not in self.first_digests:
+        if self.sums and not (side.is_eager or side.whole.steps or self.i in self.first_digests):
             self.first_digests[self.i] = self.digest()
         backward = side.backwards.get(self.i)
         record = {

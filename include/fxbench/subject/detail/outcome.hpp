@@ -54,6 +54,21 @@ struct Outcome {
   bool spoilt_gradient = false;  ///< Backward wrote to a gradient that it was given.
   /// The callable's tensors of which a rival has no counterpart, by name.
   std::vector<std::string> unpaired{};
+  std::vector<std::size_t> parameters{};  ///< The gradients that an optimizer would be given.
+  /// So many of the last outputs are the state that a training step leaves. They begin with the
+  /// gradients that its own backward pass gave.
+  std::size_t state = 0;
+  std::size_t inner_gradients = 0;
+  std::vector<std::string> lacking{};  ///< The names of those of which this side has nothing.
+
+  [[nodiscard]] bool is_state(Place place) const {
+    return place.group == Group::output && place.index + state >= tensors[Group::output].size();
+  }
+
+  [[nodiscard]] bool is_gradient(Place place) const {
+    return place.group == Group::gradient ||
+           (is_state(place) && place.index + state < tensors[Group::output].size() + inner_gradients);
+  }
 
   Tensors& operator[](Group group) { return tensors[group]; }
   const Tensors& operator[](Group group) const { return tensors[group]; }
@@ -76,6 +91,7 @@ struct Outcome {
     const std::string kind(to_string(group));
     std::string numbered = kind + ' ' + std::to_string(i);
     if (i >= names[group].size() || names[group][i].empty()) return numbered;
+    if (is_state(place)) return names[group][i];
     if (group == Group::output) return numbered + " (" + names[group][i] + ')';
     return kind + (group == Group::gradient ? " of " : " ") + names[group][i];
   }

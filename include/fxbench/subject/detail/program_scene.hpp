@@ -187,7 +187,7 @@ FXBENCH_LAZY std::optional<Scene> stage_program(const Compiled& candidate, Occas
                  .elsewhere = [varied] { return varied->elsewhere(); }};
   }
   const Graph* graph = candidate.program().graph();
-  if (graph == nullptr || !graph->other_sizes || !candidate.takes_arguments()) return std::nullopt;
+  if (occasion != Occasion::other_sizes || graph == nullptr || !graph->other_sizes || !candidate.takes_arguments()) return std::nullopt;
   std::optional<Program> other;
   if (const auto problem =
           attempt([&] { other = candidate.program().detail_with(*graph->other_sizes); }))

@@ -23,9 +23,9 @@ class ProgramSide final : public Side {
   ProgramSide(Program program, CompileFunction compile, std::vector<std::string> notes)
       : program_(std::move(program)), compile_(std::move(compile)), notes_(std::move(notes)) {}
 
-  std::vector<FirstCall> start(BuildStatus& build, const Passes& passes, bool observed) override {
+  std::vector<FirstCall> start(BuildStatus& build, const Passes& passes, const Watch& watch) override {
     FirstCall first;
-    const FirstRunHook record = observed ? recorder(first) : FirstRunHook{};
+    const FirstRunHook record = watch.values ? recorder(first) : FirstRunHook{};
     build.forward_problem = attempt([&] { compiled_.emplace(program_, compile_, record); });
     if (build.forward_problem) return {};
     first.differentiable = build.has_backward = compiled_->has_backward();

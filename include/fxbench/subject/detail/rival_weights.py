@@ -8,7 +8,7 @@ import torch
 
 from ...capture.detail.calls import is_plain
 from ...capture.detail.live_tensors import overwrite
-from ...capture.detail.reach import tensors_in
+from ...capture.detail.reach import objects_in, tensors_in
 
 
 def sum_of_squares(tensors: Iterable[torch.Tensor]) -> float:
@@ -45,10 +45,41 @@ def pair_namesakes(function: Any, rival: Any) -> dict[int, torch.Tensor]:
     return pairs
 
 
+def modules_in(function: Any) -> dict[str, dict[str, torch.Tensor]]:
+    """The weights of each module that is part of no other."""
+    modules = objects_in({"self": function}, torch.nn.Module)
+    inner = {id(part) for module in modules.values() for part in module.children()}
+    weights = {name: weights_by_name(m) for name, m in modules.items() if id(m) not in inner}
+    return {name: own for name, own in weights.items() if own and all(map(is_plain, own.values()))}
+
+
+def pair_modules(function: Any, rival: Any) -> dict[int, torch.Tensor]:
+    """Modules that are built alike stand for one another, whatever their variables are called."""
+
+    def form_of(weights: dict[str, torch.Tensor]) -> Any:
+        return {name: (t.shape, t.dtype, t.requires_grad) for name, t in weights.items()}
+
+    ours, theirs = modules_in(function), modules_in(rival)
+    shared = set(map(id, tensors_in({"": function}).values()))
+    shared &= set(map(id, tensors_in({"": rival}).values()))
+    pairs = {}
+    for name in sorted(ours, key=lambda name: name not in theirs):
+        alike = [
+            other
+            for other, weights in theirs.items()
+            if form_of(weights) == form_of(ours[name])
+            if shared.isdisjoint(map(id, (*weights.values(), *ours[name].values())))
+        ]
+        for key, tensor in theirs.pop(name if name in alike else alike[0]).items() if alike else ():
+            overwrite(tensor, ours[name][key].detach())
+            pairs[id(ours[name][key])] = tensor
+    return pairs
+
+
 def pair_weights(model: Any, rival: Any, by_order: bool) -> dict[int, torch.Tensor]:
     """Copies the weights if they correspond. Returns the rival's tensor for each id."""
     if not isinstance(model, torch.nn.Module) or not isinstance(rival, torch.nn.Module):
-        return pair_namesakes(model, rival)
+        return pair_namesakes(model, rival) | pair_modules(model, rival)
     ours, theirs = weights_by_name(model), weights_by_name(rival)
     if ours.keys() <= theirs.keys():
         pairs = [(ours[name], theirs[name]) for name in ours]

@@ -52,6 +52,16 @@ struct EagerCall : FirstCall {
   std::function<void()> before_made_up_values{};
 };
 
+/// Judges a side's training step beside eager's from the same state. False asks for no more.
+using StepHook = std::function<bool(const FirstCall& own, EagerCall eager)>;
+
+/// Which of a side's first calls have outcomes.
+struct Watch {
+  bool values = false;
+  /// For a subject that takes steps. It is given each in turn, and they keep no outcome.
+  StepHook step{};
+};
+
 /// A side and eager, both with the inputs of a later occasion. Those last as long as it does.
 struct Scene {
   std::function<EagerCall()> eager{};  ///< Throws if eager fails on them.
@@ -67,6 +77,9 @@ struct Scene {
   std::function<std::optional<Outcome>()> elsewhere{};
   /// Eager's call after as many as the side has had. Set if calls can change a state of their own.
   std::function<Outcome()> aged_eager{};
+  /// In its place, for a training step: whether eager had all of the side's state, so that the side
+  /// is to blame for this flaw.
+  std::function<bool(Flaw)> began_alike{};
 };
 
 /// One instance of a subject under one spec.
@@ -74,9 +87,9 @@ class Side : boost::noncopyable {
  public:
   virtual ~Side() = default;
 
-  /// Compiles, and makes the first calls. Only if they are `observed` do they have outcomes.
+  /// Compiles, and makes the first calls.
   /// Nothing more is asked of a side, but `settle`, once `build` has a problem in forward.
-  virtual std::vector<FirstCall> start(BuildStatus& build, const Passes& passes, bool observed) = 0;
+  virtual std::vector<FirstCall> start(BuildStatus& build, const Passes& passes, const Watch& watch) = 0;
 
   /// Makes one of those calls again, from the same tensors. Throws what the side throws.
   virtual Outcome again(std::size_t call, std::uint64_t seed, const Passes& passes) = 0;
@@ -143,6 +156,9 @@ class LiveSubject : boost::noncopyable {
 
   /// Whether calls can change a state that putting its tensors back does not restore.
   [[nodiscard]] virtual bool has_state() const { return false; }
+
+  /// Whether its calls are training steps. Eager's first calls then have no outcomes.
+  [[nodiscard]] virtual bool takes_steps() const { return false; }
 
   /// Whether only one side fits in memory at a time.
   [[nodiscard]] virtual bool is_crowded() const { return false; }

@@ -56,13 +56,18 @@ class Side:
         self.dynamo = DynamoShare(whole.compilations) if shares else None
         self.events, self.graphs, self.watched = Events(), 0, not self.is_eager
         self.remarks = Remarks()
-        self.made = 0  # Calls.
+        self.history: list[int] = []  # Of its calls.
+        self.losses: list[float | None] = []  # Of its first calls, if they are training steps.
         self.seconds = 0.0  # That those took which may have compiled.
         self.backwards: dict[int, Backward] = {}
         self.routes: dict[int, dict[int, Any]] = {}  # To each call's roots.
         with self.surroundings(), self.counting_time(only_compiling=True):
             self.instance = whole.build()
         self.sites.entered = False
+
+    @property
+    def made(self) -> int:
+        return len(self.history)
 
     @contextlib.contextmanager
     def surroundings(self) -> Iterator[None]:
@@ -217,7 +222,7 @@ class Side:
     def call(self, i: int) -> Any:
         if remarks.private_memory:
             torch.compiler.cudagraph_mark_step_begin()
-        self.made += 1
+        self.history.append(i)
         try:
             return make_call(self.run, self.calls[i])
         except Private.BackendFailed as error:
@@ -244,16 +249,17 @@ class Side:
         self.routes[i] = {k: routes.get(id(root)) for k, root in roots.items()}
         return roots
 
-    def backward(self, i: int, roots: list[torch.Tensor], seeds: list[torch.Tensor]) -> list[Any]:
-        """The gradient of each tensor that is `trained_in` the call, or None. None accumulates."""
+    def backward_of(self, i: int, roots: list[torch.Tensor]) -> Backward:
+        """It gives the gradients of the tensors that are `trained_in` the call."""
         if i not in self.backwards:
             self.backwards[i] = Backward(roots, list(self.trained_in(i).values()))
-        return self.backwards[i].run(roots, seeds)
+        return self.backwards[i]
 
     def backward_from(self, i: int, roots: dict[int, torch.Tensor]) -> None:
         if roots:
             store = self.whole.output_gradients[i]
-            self.backward(i, list(roots.values()), [store.of(k, y) for k, y in roots.items()])
+            outputs, seeds = list(roots.values()), [store.of(k, y) for k, y in roots.items()]
+            self.backward_of(i, outputs).run(outputs, seeds)
 
     def mark_as_new(self) -> None:
         """A cache must get no credit for arguments that only a benchmark leaves unchanged."""
@@ -341,7 +347,7 @@ class Side:
         compiles = self.sites.uses_dynamo and not self.rival
         if compiles and Private.dynamo_config.suppress_errors:
             notes.append("the program sets suppress_errors, so what fails to compile runs as it is")
-        traits = {"notes": notes, "seconds": self.seconds}
+        traits = {"notes": notes, "seconds": self.seconds, "losses": self.losses}
         traits |= {key: getattr(self.remarks, key) for key in ("private_memory", "same_random")}
         traits |= {"no_backward": self.remarks.no_backward, "calls": len(self.calls)}
         if compiles:

@@ -32,6 +32,9 @@ class SideHost : boost::noncopyable {
   /// Copies, in this process, of a list of tensors and Nones.
   virtual Tensors copies(const std::string& code) = 0;
 
+  /// The same for Python. They may be the very tensors, so nothing may write to either.
+  virtual python::Object values(const std::string& code) = 0;
+
   virtual Measurement sample(const Step& step, const AnyTimer& timer,
                              const MeasureOptions& options) = 0;
   virtual std::int64_t peak(const Step& step) = 0;
@@ -68,6 +71,8 @@ class LocalHost final : public SideHost {
   }
 
   Tensors copies(const std::string& code) override { return kept(tensors_of(scope_->eval(code))); }
+
+  python::Object values(const std::string& code) override { return scope_->eval(code); }
 
   void with_workload(const Step& step, const UseWorkload& use) const {
     const python::Entered ambient(scope_->eval("side.ambient()"));

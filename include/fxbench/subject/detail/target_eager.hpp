@@ -91,10 +91,7 @@ class TargetEager {
                                           Code{python_value(Argument::real(jitter))}));
     if (first < i)
       instance.host().text(python_call("observer.skip_over", first, i, passes.backward));
-    FirstCall made = instance.call(i, 0, passes);
-    if (const auto& raised = made.raised ? made.raised : made.backward_raised)
-      throw Error(raised->reason);
-    return std::move(made.outcome);
+    return outcome_of(instance.call(i, 0, passes));
   }
 
   std::shared_ptr<LiveTarget<>> target_;

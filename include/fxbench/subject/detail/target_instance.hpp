@@ -26,6 +26,15 @@ struct TargetOptions {
   StartHost start_host{};
 };
 
+/// Throws what the call raised.
+FXBENCH_LAZY Outcome outcome_of(FirstCall made) {
+  if (const auto& raised = made.raised ? made.raised : made.backward_raised) {
+    if (raised->status == Status::skipped) throw Skipped(raised->reason);
+    throw Error(raised->reason);
+  }
+  return std::move(made.outcome);
+}
+
 template <class = void>
 class TargetInstance;
 
@@ -35,9 +44,9 @@ class LiveTarget : boost::noncopyable {
  public:
   LiveTarget(const Target& target, TargetOptions given)
       : options(std::move(given)), source(whole_source(target, options.crowded)) {
-    source.include(subject_modules().source("parcel variation"))
+    source.include(subject_modules().source("parcel stepper variation"))
         .include(torch_modules().source("machine"));
-    scope->define(Source(source).include(subject_modules().source("in_float64")));
+    scope->define(source);
     undo_.emplace(scope->call("changes_undone"));
     scope->exec("whole = " + source.call);
   }
@@ -45,6 +54,7 @@ class LiveTarget : boost::noncopyable {
   ~LiveTarget() { python::lock_at_exit(); }
 
   [[nodiscard]] bool writes() const { return scope->eval("whole.written").truth(); }
+  [[nodiscard]] bool steps() const { return scope->eval("whole.steps").truth(); }
 
   TargetOptions options;
   Source source;
@@ -83,7 +93,7 @@ class TargetInstance : boost::noncopyable {
     const at::DisableRecordFunctionGuard unwatched;
     host_ = spec_ && target_->options.start_host && target_->why_shared.empty() ? build_apart()
                                                                                 : build_here();
-    host_->execute("side.bind()\nobserver = Observer(side)");
+    host_->execute("side.bind()\nobserver = Observer(side)\nstepper = Stepper(observer)");
     if (when_built) when_built(*host_);
     return *host_;
   }
@@ -97,8 +107,10 @@ class TargetInstance : boost::noncopyable {
 
   std::size_t calls() { return std::stoul(host().text("len(side.calls)")); }
 
-  /// What it raises is in the result. Only if it is `observed` does that have tensors.
-  FirstCall call(std::size_t i, std::uint64_t seed, const Passes& passes, bool observed = true) {
+  /// What it raises is in the result. Only if it is `observed` does that have tensors. With
+  /// `add_state`, the stepper makes the call, and that function follows it.
+  FirstCall call(std::size_t i, std::uint64_t seed, const Passes& passes, bool observed = true,
+                 const std::function<void()>& add_state = {}) {
     SideHost& side = host();
     const std::string written = python_call("observer.written", i);
     const bool writes = observed && target_->writes();
@@ -106,11 +118,11 @@ class TargetInstance : boost::noncopyable {
     Outcome& outcome = made.outcome;
     if (writes && !spec_) outcome.before = side.copies(written);
     passes.entering(Phase::forward);
-    made.raised = raised_by(python_call("observer.forward", i, seed));
+    made.raised = raised_by(python_call(add_state ? "stepper.forward" : "observer.forward", i, seed));
     if (made.raised) return made;
+    if (add_state) add_state();
     const auto forward = record_from<ForwardRecord>(side.text("observer.after_forward()"));
     if (observed) outcome[Group::output] = side.copies("observer.outputs");
-    outcome[Group::input] = writes ? side.copies(written) : Tensors(forward.inputs.size());
     made.differentiable = forward.differentiable;
     if (passes.backward && made.differentiable) {
       passes.entering(Phase::backward);
@@ -120,6 +132,8 @@ class TargetInstance : boost::noncopyable {
         outcome[Group::gradient] = side.copies("observer.gradients");
     }
     if (!is_live() || cuda::context_is_broken()) return made;
+    // Backward may write too, as it does to the statistics of a checkpointed BatchNorm.
+    outcome[Group::input] = writes ? side.copies(written) : Tensors(forward.inputs.size());
     describe(made, forward, record_from<EndRecord>(side.text("observer.finish()")));
     return made;
   }
@@ -129,12 +143,7 @@ class TargetInstance : boost::noncopyable {
     host().text("side.restore()");
     passes.entering(Phase::forward);
     if (first < last) host().text(python_call("observer.skip_over", first, last, passes.backward));
-    FirstCall made = call(last, seed, passes);
-    if (const auto& raised = made.raised ? made.raised : made.backward_raised) {
-      if (raised->status == Status::skipped) throw Skipped(raised->reason);
-      throw Error(raised->reason);
-    }
-    return std::move(made.outcome);
+    return outcome_of(call(last, seed, passes));
   }
 
   /// Brings a new build to where the last one was.
@@ -162,6 +171,10 @@ class TargetInstance : boost::noncopyable {
     outcome.form = forward.form;
     outcome.texts = forward.texts;
     outcome.left = forward.left;
+    outcome.parameters = forward.parameters;
+    outcome.state = forward.state;
+    outcome.inner_gradients = forward.inner_gradients;
+    outcome.lacking = forward.lacking;
     outcome.random = end.random;
     outcome.strays.assign(end.strays.begin(), end.strays.end());
     outcome.spoilt_gradient = end.spoilt_gradient;

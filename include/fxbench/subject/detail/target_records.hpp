@@ -41,6 +41,10 @@ struct ForwardRecord {
   std::vector<std::string> outputs{};
   std::vector<std::string> inputs{};
   std::vector<std::string> gradients{};
+  std::vector<std::size_t> parameters{};  ///< This and the next three are as in Outcome.
+  std::size_t state = 0;
+  std::size_t inner_gradients = 0;
+  std::vector<std::string> lacking{};
   std::vector<LayoutRecord> output_layouts{};
   std::vector<LayoutRecord> input_layouts{};
   bool differentiable = false;
@@ -66,6 +70,7 @@ struct TargetTraits {
   std::int64_t calls = 0;
   std::optional<std::int64_t> graphs{};
   std::vector<DynamoEvent> events{};
+  std::vector<std::optional<double>> losses{};
 };
 
 template <class Record>
@@ -78,8 +83,8 @@ Record record_from(const std::string& text) {
 FXBENCH_DETAIL_FIELDS(fxbench::detail::LayoutRecord, type, device, address, element_bytes, sizes,
                       strides);
 FXBENCH_DETAIL_FIELDS(fxbench::detail::ForwardRecord, form, texts, left, uncompared, outputs,
-                      inputs, gradients, output_layouts, input_layouts, differentiable);
+                      inputs, gradients, parameters, state, inner_gradients, lacking, output_layouts, input_layouts, differentiable);
 FXBENCH_DETAIL_FIELDS(fxbench::detail::EndRecord, gradient_layouts, random, strays, spoilt_gradient,
                       unpaired, trains_unnamed);
 FXBENCH_DETAIL_FIELDS(fxbench::detail::TargetTraits, notes, seconds, private_memory, same_random,
-                      no_backward, calls, graphs, events);
+                      no_backward, calls, graphs, events, losses);

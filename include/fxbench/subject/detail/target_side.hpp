@@ -11,7 +11,7 @@
 #include <utility>
 #include <vector>
 
-#include <fxbench/subject/detail/target_eager.hpp>
+#include <fxbench/subject/detail/target_scene.hpp>
 
 namespace fxbench::detail {
 
@@ -25,15 +25,25 @@ class TargetSide final : public Side {
         rival_(spec.is_rival),
         instance_(target_, dropout, spec) {}
 
-  std::vector<FirstCall> start(BuildStatus& build, const Passes& passes, bool observed) override {
+  std::vector<FirstCall> start(BuildStatus& build, const Passes& passes, const Watch& watch) override {
     std::vector<FirstCall> calls;
     build.forward_problem = attempt([&] {
       SideHost& host = instance_.host();
       host.text("whole.redraw_output_gradients()");
-      if (observed) host.text("observer.note_values()");
+      if (watch.values) host.text("observer.note_values()");
       const std::size_t count = instance_.calls();
-      for (std::size_t i = 0; i < count && instance_.is_live() && !cuda::context_is_broken(); ++i)
-        calls.push_back(instance_.call(i, 0, passes, observed));
+      std::optional<StepEager<>> eager;
+      if (watch.step) eager.emplace(target_, dropout_);
+      for (std::size_t i = 0; i < count && instance_.is_live() && !cuda::context_is_broken(); ++i) {
+        if (!eager) {
+          calls.push_back(instance_.call(i, 0, passes, watch.values && !watch.step));
+          continue;
+        }
+        StepPair pair = eager->step(instance_, i, passes);
+        if (!watch.step(pair.own, std::move(pair.eager))) eager.reset();
+        calls.emplace_back(std::move(pair.own)).outcome = {};
+      }
+      if (watch.step && instance_.is_live()) host.text("stepper.forget()");
       if (instance_.is_live()) take_traits(build);
     });
     for (const FirstCall& call : calls)
@@ -84,21 +94,24 @@ class TargetSide final : public Side {
   std::optional<Scene> stage(Occasion occasion, bool rotates, const Passes& passes,
                              std::optional<std::size_t> call) override {
     if (occasion == Occasion::other_sizes) return std::nullopt;  // Its calls have had them.
+    const std::size_t i = call.value_or(last());
+    const bool one_output = occasion == Occasion::one_output;
+    if (one_output && (!passes.backward || !has_several_roots(i))) return std::nullopt;
     const bool varies = occasion == Occasion::other_values;
     if (varies) FileGuard::of_this_process().divert();
-    const auto staged =
-        std::make_shared<Staged>(*this, call.value_or(last()), varies, rotates, passes);
-    return Scene{.eager = [staged] { return staged->eager(); },
-                 .own = [staged](std::uint64_t seed) { return staged->own(seed); },
-                 .call = call.value_or(last()),
-                 .call_is_named = last() > 0,
-                 .overwritten = [staged] { return staged->overwritten(); },
-                 .elsewhere = [staged] { return staged->elsewhere(); },
-                 .aged_eager = [staged] { return staged->aged_eager(); }};
+    Staging<> staging{target_, dropout_, &instance_, i, i == last(), varies, passes,
+                      setup_for(varies, rotates) + (one_output ? "observer.one_root = True" : "")};
+    if (target_->steps() && !steps_) steps_ = std::make_shared<StepEager<>>(target_, dropout_);
+    Scene scene = steps_ ? step_scene(std::move(staging), steps_) : call_scene(std::move(staging));
+    scene.call = i;
+    scene.call_is_named = last() > 0;
+    return scene;
   }
 
   std::optional<std::size_t> suspect_call(Occasion occasion, bool rotates,
                                           const Passes& passes) override {
+    // No step gives what it first did, so there is nothing for a quick look to go by.
+    if (target_->steps()) return occasion == Occasion::later ? std::optional(0UL) : std::nullopt;
     std::string call;
     passes.entering(Phase::forward);
     if (occasion == Occasion::later) {
@@ -165,78 +178,9 @@ class TargetSide final : public Side {
     return instance.host().text(code);
   }
 
-  /// One call on one occasion.
-  class Staged {
-   public:
-    Staged(TargetSide& side, std::size_t call, bool varies, bool rotates, Passes passes)
-        : side_(&side),
-          call_(call),
-          varies_(varies),
-          passes_(std::move(passes)),
-          setup_(side.setup_for(varies, rotates)),
-          eager_(std::make_shared<TargetEager<>>(side.target_, side.dropout_, setup_)) {}
-
-    EagerCall eager() {
-      EagerCall call{{.outcome = eager_->on_new_instance(call_, {passes_.backward})}};
-      call.ran_backward = passes_.backward && !call.outcome[Group::gradient].empty();
-      TargetEager<>::equip(eager_, call, call_);
-      return call;
-    }
-
-    Outcome own(std::uint64_t seed, const std::string& more = {}) {
-      TargetInstance<>& instance = side_->instance_;
-      if (varies_) instance.host().divert();
-      passes_.entering(Phase::forward);
-      const bool first = made_.empty();
-      if (first) {
-        if (is_main()) instance.host().execute("kept = KeptOutputs(observer)");
-        made_ = instance.host().text("side.made");
-      }
-      const Varied<> varied(instance, setup_ + '\n' + more + "\nobserver.note_values()");
-      Outcome outcome = instance.replay(0, call_, seed, passes_);
-      if (first && is_main()) {
-        overwritten_ = instance.host().text("kept.overwritten()");
-        movable_ = varies_ && instance.host().holds("variation.movable()");
-      }
-      return outcome;
-    }
-
-    std::optional<std::size_t> overwritten() {
-      if (overwritten_ == "[]") return std::nullopt;
-      TargetInstance<> eager(side_->target_, side_->dropout_);
-      eager.host().execute("kept = KeptOutputs(observer)");
-      const Varied<> varied(eager, setup_);
-      eager.replay(0, call_, 0, {.backward = false});
-      const std::string first =
-          eager.host().text("min({*" + overwritten_ + "} - {*kept.overwritten()}, default='')");
-      return first.empty() ? std::nullopt : std::optional(std::stoul(first));
-    }
-
-    std::optional<Outcome> elsewhere() {
-      // A copy of them may not fit.
-      if (!movable_ || side_->target_->options.crowded) return std::nullopt;
-      return own(0, "variation.move()");
-    }
-
-    Outcome aged_eager() {
-      return eager_->on_new_instance(call_, {passes_.backward},
-                                     python_call("side.age", Code{made_}, passes_.backward));
-    }
-
-   private:
-    /// It is the one that the further tests go with.
-    [[nodiscard]] bool is_main() const { return call_ == side_->last(); }
-
-    TargetSide* side_;
-    std::size_t call_;
-    bool varies_;
-    Passes passes_;
-    std::string setup_;
-    std::shared_ptr<TargetEager<>> eager_;
-    std::string made_;                ///< How many calls the side had made before.
-    std::string overwritten_ = "[]";  ///< Which of its outputs were, as a list in Python.
-    bool movable_ = false;
-  };
+  [[nodiscard]] bool has_several_roots(std::size_t call) const {
+    return target_->scope->eval("len(whole.roots[" + std::to_string(call) + "]) > 1").truth();
+  }
 
   [[nodiscard]] std::size_t last() const { return static_cast<std::size_t>(traits_.calls - 1); }
 
@@ -250,6 +194,7 @@ class TargetSide final : public Side {
     traits_ = record_from<TargetTraits>(instance_.host().text("side.traits()"));
     build.compile_time = std::max(Seconds(traits_.seconds), build.compile_time.value_or(Seconds{}));
     build.graphs = traits_.graphs;
+    build.losses = traits_.losses;
     for (const std::string& note : traits_.notes) add_once(build.notes, note);
     if (!target_->why_shared.empty()) {
       add_once(build.notes, "its sides share one process, since in another " + target_->why_shared);
@@ -300,6 +245,7 @@ class TargetSide final : public Side {
   bool rival_;
   TargetInstance<> instance_;
   TargetTraits traits_;
+  std::shared_ptr<StepEager<>> steps_;  ///< For the check after timing.
 };
 
 }  // namespace fxbench::detail

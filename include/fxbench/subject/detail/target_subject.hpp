@@ -35,8 +35,11 @@ class TargetSubject final : public LiveSubject {
       TargetInstance<> first(target_, dropout_);
       SideHost& host = first.host();
       if (dropout_) host.execute("observer.note_values()\nobserver.start_first_calls()");
-      for (std::size_t i = 0, count = first.calls(); i < count && !cuda::context_is_broken(); ++i)
-        calls.push_back({first.call(i, 0, {})});
+      for (std::size_t i = 0, count = first.calls(); i < count && !cuda::context_is_broken(); ++i) {
+        calls.push_back({first.call(i, 0, {}, /*observed=*/!target_->steps())});
+        if (calls[i].backward_raised)
+          target_->scope->exec("whole.roots[" + std::to_string(i) + "] = []");
+      }
       again = dropout_ && !cuda::context_is_broken() && host.holds("observer.end_first_calls()");
     }
     const auto eager = std::make_shared<TargetEager<>>(target_, dropout_);
@@ -44,7 +47,6 @@ class TargetSubject final : public LiveSubject {
     for (std::size_t i = 0; i < calls.size(); ++i) {
       EagerCall& call = calls[i];
       TargetEager<>::equip(eager, call, i);
-      if (call.backward_raised) target_->scope->exec("whole.roots[" + std::to_string(i) + "] = []");
       call.differentiable = call.ran_backward;
       if (call.outcome[Group::output].empty() && !target_->writes()) {
         call.doubts.emplace_back(
@@ -86,6 +88,7 @@ class TargetSubject final : public LiveSubject {
   }
 
   [[nodiscard]] bool has_state() const override { return true; }
+  [[nodiscard]] bool takes_steps() const override { return target_->steps(); }
   [[nodiscard]] bool is_crowded() const override { return target_->options.crowded; }
   void guarded(const std::function<void()>& work) override { run_guarded(work); }
 

@@ -139,7 +139,7 @@ class Variation:
         for name, values in self.first.items():
             overwrite(self.side.tensors[name], values)
         self.side.back_up()
-        self.first, self.observer.opposite = {}, False
+        self.first, self.observer.opposite, self.observer.one_root = {}, False, False
 
 
 """)"""

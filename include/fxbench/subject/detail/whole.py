@@ -41,6 +41,8 @@ class WholeRun:
         self.names: list[str] | None = None  # Of the first instance's tensors.
         self.places: set[str] | None = None  # Where the program calls torch.compile.
         self.written: set[str] = set()  # The tensors that eager's calls write to.
+        self.steps = False  # The calls change their own weights, and leave no backward to be run.
+        self.start: Any = None  # Of the step that is being judged.
         self.roots: dict[int, list[int]] = {}  # The outputs of each call that backward starts from.
         self.output_gradients: dict[int, OutputGradients] = collections.defaultdict(OutputGradients)
         self.compilations: collections.Counter[Any] = collections.Counter()
@@ -49,19 +51,21 @@ class WholeRun:
         """The arguments of `learn`, as Python."""
         sums = {} if self.crowded else self.sums  # Then only the seeds make instances equal.
         places = sorted(self.places or ())
-        return ascii((self.wraps, places, sorted(self.written), self.roots, sums, self.names))
+        written = sorted(self.written)
+        return ascii((self.wraps, places, written, self.steps, self.roots, sums, self.names))
 
     def learn(
         self,
         wraps: bool,
         places: list[str],
         written: list[str],
+        steps: bool,
         roots: dict[int, list[int]],
         sums: dict[str, str],
         names: list[str],
     ) -> None:
         self.alone, self.wraps, self.roots, self.sums = True, wraps, roots, sums
-        self.places, self.written, self.names = set(places), set(written), names
+        self.places, self.written, self.steps, self.names = set(places), set(written), steps, names
 
     def build(self) -> Instance:
         """An instance that has not run, with the first one's values if those are here."""

@@ -24,6 +24,7 @@ struct LoadOptions {
   bool together = false;
   CheckTolerance tolerance{};
   bool serial = false;  ///< In a worker, Inductor starts no processes to compile its kernels.
+  bool times_wrong = false;  ///< With `together`, a side that mismatches can still be timed.
 };
 
 struct Loaded {
@@ -41,6 +42,12 @@ struct Prepared {
   std::optional<Source> source{};  ///< Set if the spec's source depends on the graph.
   bool spoilt = false;  ///< It overwrote inputs that others share, so the worker must start anew.
   std::vector<DynamoEvent> events{};
+  bool runs_wrong = false;  ///< Its problem is a mismatch, and it can be timed all the same.
+
+  /// What keeps the pass from being timed.
+  [[nodiscard]] std::optional<Problem> obstacle(Phase phase) const {
+    return runs_wrong ? std::nullopt : build.problem(phase);
+  }
 
   /// The check has a second part, which follows the timing.
   [[nodiscard]] bool recheck_due() const {

@@ -67,6 +67,7 @@ struct Catalog {
       found.callable_source = backend_callable_source(definition);
       found.labelled_source = label_inductor_kernels(*found.source);
       found.short_source = backend_short_source(definition);
+      found.eager_random = inductor_drawing_as_eager();
       found.backend_file = parse_target(definition).file;
     }
     if (labelled) found.name = text.substr(0, equals);

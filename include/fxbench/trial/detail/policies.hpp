@@ -55,6 +55,7 @@ AnySpec runnable_spec() {
   AnySpec spec{.name = std::string(Spec::name),
                .compile = [](const Program& program) { return Spec::compile(program); }};
   if constexpr (std::same_as<Subject, Target>) spec.callable_source = callable_source<Spec>();
+  if constexpr (DrawsAsEager<Spec>) spec.eager_random = Spec::to_eager_random_source();
   return spec;
 }
 
@@ -129,7 +130,8 @@ AnySpec erase_spec() {
           .backend_file = inner.backend_file,
           .import_compiler = inner.import_compiler,
           .dataless_source = inner.dataless_source,
-          .type = type + inner.type};
+          .type = type + inner.type,
+.eager_random = inner.eager_random};
       if (inner.source) outer.source = Spec::source_over(*inner.source);
       if constexpr (LabelsKernels<Spec>) outer.labelled_source = inner.labelled_source;
       return outer;

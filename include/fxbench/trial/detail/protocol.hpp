@@ -99,19 +99,19 @@ FXBENCH_DETAIL_FIELDS(fxbench::detail::Machine, environment, host_bytes, gpus);
 FXBENCH_DETAIL_FIELDS(fxbench::detail::Problem, status, reason, timed_out, killed);
 FXBENCH_DETAIL_FIELDS(fxbench::detail::ReplyStatus, problem, bad_input, damaged, ran_out, variables,
                       waited);
-FXBENCH_DETAIL_FIELDS(fxbench::detail::LoadOptions, check, share, together, tolerance, serial);
+FXBENCH_DETAIL_FIELDS(fxbench::detail::LoadOptions, check, share, together, tolerance, serial, times_wrong);
 FXBENCH_DETAIL_FIELDS(fxbench::detail::Loaded, problem, has_backward);
 FXBENCH_DETAIL_FIELDS(fxbench::detail::Distance, rms, max, mean, specials, differing);
 FXBENCH_DETAIL_FIELDS(fxbench::detail::Part, low, high, atol, rtol);
 FXBENCH_DETAIL_FIELDS(fxbench::detail::Mismatch, reason, group, index, limit, without_dropout, call,
                       flaw, occasion, tensor, part, unwritten, rotates, step, written_file);
 FXBENCH_DETAIL_FIELDS(fxbench::detail::Coverage, forward, backward, forward_accuracy,
-                      backward_accuracy, deviations, forward_doubt, backward_doubt, awaits_recheck);
+                      backward_accuracy, deviations, forward_doubt, backward_doubt, awaits_recheck, vacuous);
 FXBENCH_DETAIL_FIELDS(fxbench::detail::BuildStatus, forward_problem, backward_problem, has_backward,
                       mismatch, checked, compile_time, replay, notes, failed_call, raises_as_eager,
-                      graphs, grew);
+                      graphs, grew, losses);
 FXBENCH_DETAIL_FIELDS(fxbench::detail::Prepared, build, forward_bytes, backward_bytes, source,
-                      spoilt, events);
+                      spoilt, events, runs_wrong);
 FXBENCH_DETAIL_FIELDS(fxbench::detail::Variant, source, base, context, python);
 FXBENCH_DETAIL_FIELDS(fxbench::detail::Entry, name, backward, checked, variant);
 FXBENCH_DETAIL_FIELDS(fxbench::detail::Site, nodes, weights, kernel, code, bytes);

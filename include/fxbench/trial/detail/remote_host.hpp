@@ -10,6 +10,7 @@
 #include <utility>
 #include <vector>
 
+#include <fxbench/subject/detail/parcel.hpp>
 #include <fxbench/subject/detail/side_host.hpp>
 #include <fxbench/timer/detail/modules.hpp>
 #include <fxbench/torch/detail/machine.hpp>
@@ -39,21 +40,19 @@ class RemoteHost final : public SideHost {
       : plain_(!spec.python.empty()), worker_(std::move(options)), requests_(&requests) {
     worker_.start();
     pid_ = run(torch_modules().source("machine", python_call("begin_side", serial)));
-    if (!spec.context) return;
-    Source entering = *spec.context;
-    entering.helpers.push_back("entered_context = " + entering.call);
-    entering.call = "entered_context.__enter__()";
-    run(entering);
+    execute("contexts = []");
+    if (spec.context) enter(*spec.context);
+    if (spec.is_twin && spec.eager_random) enter(*spec.eager_random);
   }
 
   std::string run(const Source& source) override {
     return decoded<std::string>(ask(Verb::run, {encode(source)}));
   }
 
-  Tensors copies(const std::string& code) override {
-    static const auto* scope = new python::Namespace(subject_modules().source("parcel"));
-    const std::string parcel = text(python_call("pack_tensors", Code{code}));
-    return tensors_of(scope->call("unpack_tensors", parcel));
+  Tensors copies(const std::string& code) override { return tensors_of(values(code)); }
+
+  python::Object values(const std::string& code) override {
+    return fetch_parcel([&](const std::string& call) { return text(call); }, code);
   }
 
   Measurement sample(const Step& step, const AnyTimer& timer,
@@ -94,6 +93,13 @@ class RemoteHost final : public SideHost {
   [[nodiscard]] std::string process() const override { return worker_.running() ? pid_ : ""; }
 
  private:
+  /// For as long as the process lives.
+  void enter(Source context) {
+    context.helpers.push_back("contexts.append(" + context.call + ')');
+    context.call = "contexts[-1].__enter__()";
+    run(context);
+  }
+
   static std::string offer(const Step& step, const std::string& use) {
     return python_call("side.offer", Code{use}, step.run, step.prepare);
   }

@@ -17,6 +17,7 @@ FXBENCH_LAZY void add_check(Row& row, const BuildStatus& build) {
   const Phase phase = build.forward_problem ? Phase::forward : row.phase;
   row.checked = build.checked.of(phase);
   if (const auto& found = build.checked.accuracy(row.phase)) row.accuracy = in_three_digits(*found);
+  row.vacuous = build.checked.vacuous;
   row.doubt = build.checked.doubt_of(phase);
   if (row.phase == Phase::forward) row.deviations = build.checked.deviations;
 }
@@ -36,7 +37,8 @@ FXBENCH_LAZY Row row_of(const std::string& side, const Prepared& prepared, Phase
           .replay = build.replay,
           .graphs = build.graphs,
           .events = prepared.events,
-          .grew = build.grew};
+          .grew = build.grew,
+.losses = build.losses};
   add_check(row, build);
   return row;
 }

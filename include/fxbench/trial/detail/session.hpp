@@ -85,11 +85,18 @@ class BasicSession {
     if (reference_ && !is_reference && (judged || subject_->has_state())) {
       held.judgement = reference_->judge(spec, *held.side, build, passes, judged);
     } else {
-      held.side->start(build, passes, /*observed=*/false);
+      held.side->start(build, passes, {});
       build.checked = {judged, judged};
     }
     passes.entering(Phase::forward);
     held.side->settle(build, passes);
+    if (const auto& problem = build.problem(Phase::backward);
+        options_.times_wrong && problem && problem->status == Status::mismatch) {
+      BuildStatus anyway;
+      held.side->settle(anyway, passes);
+      held.prepared.runs_wrong = !anyway.forward_problem;
+      if (anyway.graphs) build.graphs = anyway.graphs;
+    }
     if (build.graphs == 0 && !build.forward_problem) {
       held.judgement.lower(Phase::forward, Checked::partly, "nothing was compiled");
       record(build, held.judgement);
@@ -201,9 +208,8 @@ class BasicSession {
     };
   }
 
-  [[nodiscard]] const std::optional<Problem>& problem_in(const std::string& spec,
-                                                         Phase phase) const {
-    return held_.at(spec).prepared.build.problem(options_.together ? Phase::backward : phase);
+  [[nodiscard]] std::optional<Problem> problem_in(const std::string& spec, Phase phase) const {
+    return held_.at(spec).prepared.obstacle(options_.together ? Phase::backward : phase);
   }
 
   [[nodiscard]] Seconds time_without_cores(const std::vector<std::string>& specs) const {
@@ -228,7 +234,7 @@ class BasicSession {
     Prepared shown = held.prepared;
     if (options_.together) shown.build = build.with_passes_joined();
     // Its process and its memory are of no more use.
-    if (shown.build.forward_problem) held.side.reset();
+    if (shown.obstacle(Phase::forward)) held.side.reset();
     return shown;
   }
 

@@ -69,7 +69,7 @@ class Trial {
   [[nodiscard]] bool is_ready(const std::string& side) const {
     const State& state = sides_.at(side);
     return state.stage == Stage::settled &&
-           (state.prepared.build.forward_problem || (state.held && venue_->holds()));
+           (state.prepared.obstacle(Phase::forward) || (state.held && venue_->holds()));
   }
 
   /// Compiles the side, and makes the first part of its check. `elsewhere` waits for any other
@@ -216,6 +216,7 @@ class Trial {
     defer_if_refused();
     if (build.compile_time) build.compile_time = std::max(build.compile_time, took);
     state.held = venue_->holds();
+    fresh.runs_wrong = fresh.runs_wrong && state.held;
     const bool lost = !state.held && !build.forward_problem;
     const bool forward_pending = lost && backward && build.backward_problem;
     if (lost && !forward_pending) build.forward_problem = left_unusable();
@@ -225,6 +226,7 @@ class Trial {
   FXBENCH_LAZY void take(State& state, Prepared fresh, bool forward_pending = false) {
     BuildStatus& build = state.prepared.build;
     if (state.stage == Stage::settled) {
+      if (fresh.obstacle(Phase::forward)) state.prepared.runs_wrong = false;
       // A later compilation, after a crash elsewhere, keeps the first one's check and compile time.
       if (!build.forward_problem) build.forward_problem = fresh.build.forward_problem;
       if (!build.backward_problem) build.backward_problem = fresh.build.backward_problem;
@@ -243,7 +245,7 @@ class Trial {
     std::vector<std::size_t> places;
     std::vector<std::string> names;
     for (std::size_t i = 0; i < sides.size(); ++i) {
-      if (!all.problems[i]) all.problems[i] = prepare(sides[i]).build.problem(phase);
+      if (!all.problems[i]) all.problems[i] = prepare(sides[i]).obstacle(phase);
       if (all.problems[i]) continue;
       places.push_back(i);
       names.push_back(sides[i]);

@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include <fxbench/report/render/detail/steps.hpp>
 #include <fxbench/core/lazy.hpp>
 #include <fxbench/report/detail/both_passes.hpp>
 #include <fxbench/report/detail/numbers.hpp>
@@ -65,6 +66,16 @@ FXBENCH_LAZY std::string speed_words(const TimedPair& pair, const ComparisonRow&
          format_against(pair.time, pair.baseline) + ')';
 }
 
+/// ". Its wrong result takes 1.00 ms by wall, against 1.80 ms for eager", if it was timed.
+FXBENCH_LAZY std::string wrong_time_words(const Section& section, const Row& wrong) {
+  const std::optional<Seconds> time = wrong.wrong_time();
+  if (!time) return "";
+  std::string words = ". Its wrong result takes " + format_time(*time) + " by " + wrong.timer;
+  if (const Row& base = *section.results[0]; base.timer == wrong.timer && base.measurement.ok())
+    words += ", against " + format_time(base.measurement.median()) + " for " + base.spec;
+  return words;
+}
+
 /// Without its subject: "is wrong: ...", or "is no faster than eager by wall (...); why".
 FXBENCH_LAZY std::string outcome_words(const Section& section, const std::string& spec,
                                        bool rival) {
@@ -80,7 +91,7 @@ FXBENCH_LAZY std::string outcome_words(const Section& section, const std::string
   const Row* timed = first_with(Status::ok);
   const Row* failed = first_with(Status::failed);
   if (const Row* wrong = first_with(Status::mismatch))
-    return "is wrong: " + wrong->measurement.reason;
+    return "is wrong: " + wrong->measurement.reason + wrong_time_words(section, *wrong);
   if (timed == nullptr && failed != nullptr) return "fails: " + failed->measurement.reason;
   if (timed == nullptr) return "was skipped for the whole run: " + rows[0]->measurement.reason;
 
@@ -181,6 +192,7 @@ FXBENCH_LAZY std::vector<std::string> target_facts(const WholeRun& run) {
   }
   if (run.has_no_graph && target.status == Status::ok)
     lines.emplace_back("Dynamo captured no graph");
+  for (std::string& line : loss_lines(run)) lines.push_back(std::move(line));
   if (target.covered)
     lines.push_back(format_share(*target.covered) + " of the forward call's time is inside graphs");
   std::vector<std::string> rest;
