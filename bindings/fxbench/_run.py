@@ -156,7 +156,8 @@ def _report_in(
             if specs is not None:
                 flags += _flag("specs", specs if isinstance(specs, str) else copies.specs(specs))
             names = [copies.target(live)] if live else list(map(os.fsdecode, given))
-            arguments = ["report", f"--output={folder}", *flags, "--", *names]
+            words = (f"./{name}" if name.startswith("-") else name for name in names)
+            arguments = ["report", *words, f"--output={folder}", *flags]
             status, complaints = _run(process, arguments, quiet)
     except KeyboardInterrupt:
         if not (kept := written()):

@@ -3,8 +3,11 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <string_view>
 
+#include <fxbench/core/lazy.hpp>
+#include <fxbench/core/verdict.hpp>
 #include <fxbench/core/units.hpp>
 
 namespace fxbench {
@@ -54,4 +57,17 @@ struct Drift {
   bool operator==(const Drift&) const = default;
 };
 
+namespace detail {
+
+/// For two sides that could not take turns, so that the machine may have changed between them.
+FXBENCH_LAZY std::optional<Comparison> compare_apart(const Measurement& baseline,
+                                                     const Measurement& own, Tolerance tolerance) {
+  if (!baseline.ok() || !own.ok()) return std::nullopt;
+  const double drift = 1 + (own.kernel_time.value_or(false) ? Drift{}.kernels : Drift{}.launches);
+  const Comparison plain = compare(baseline, own, tolerance);
+  return judge(baseline.median(), own.median(), {plain.ratio_low / drift, plain.ratio_high * drift},
+               tolerance);
+}
+
+}  // namespace detail
 }  // namespace fxbench

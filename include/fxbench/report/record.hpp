@@ -93,6 +93,8 @@ struct Row {
   std::string grew{};  ///< The tensor that each call makes larger, so that later calls were timed.
   /// Of each of its first training steps, running freely. One that is not finite is empty.
   std::vector<std::optional<double>> losses{};
+  std::optional<double> data_share{};       ///< Of a script's step, that waits for a DataLoader.
+  std::vector<std::int64_t> compiled_at{};  ///< The steps of a script in which Dynamo compiled.
 
   /// The median of a run that was timed although it is a mismatch.
   [[nodiscard]] std::optional<Seconds> wrong_time() const {
@@ -142,6 +144,7 @@ struct TargetSummary {
   /// These and `events` are of the first spec whose run used Dynamo. Without one, this is empty,
   /// and the events are those of capture.
   std::optional<std::int64_t> graphs{};
+  std::int64_t steps = 0;  ///< If it is a script, how many it made.
 
   bool operator==(const TargetSummary&) const = default;
 };

@@ -38,6 +38,7 @@ inline const ModuleSet& capture_modules() {
 #include <fxbench/capture/detail/script_hook.py>
 #include <fxbench/capture/detail/script_recorder.py>
 #include <fxbench/capture/detail/seen_sizes.py>
+#include <fxbench/capture/detail/step_function.py>
 #include <fxbench/capture/detail/target_form.py>
 #include <fxbench/capture/detail/targets.py>
 #include <fxbench/capture/detail/unpickle.py>

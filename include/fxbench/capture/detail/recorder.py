@@ -46,26 +46,30 @@ class Recorder:
     def backend(
         self, module: torch.fx.GraphModule, _inputs: Any, options: Any = None
     ) -> Callable[..., Any]:
+        mark_float_arguments(module)
+        return self.recorded(module, options["own"] if options else {}, module.forward)
+
+    def recorded(self, module: torch.fx.GraphModule, own: dict[str, Any], forward: Any) -> Any:
+        """`forward` runs the graph, and `own` has the program's arguments of torch.compile."""
         graph: dict[str, Any] = {}
         sizes: list[SizeNotes] = []
-        own, configs = options["own"] if options else {}, changed_configs()
+        configs = changed_configs()
         breaks = self.events.take_breaks()
-        mark_float_arguments(module)
         code = self.events.compiling[-1] if self.events.compiling else None
 
         def run(*args: Any) -> Any:
             if not self.recording:
-                return self.clock.call(module.forward, *args)
+                return self.clock.call(forward, *args)
             if code:
                 self.events.compiled_calls[code] += 1
             if graph:
                 graph["calls"] += 1
                 sizes[0].note(args)
                 self.publish()
-                return module.forward(*args)
+                return forward(*args)
             recording = Recording(module, args, self.values_folder())
             recording.graph["ambient"] |= describe_settings(changed_configs() | configs, **own)
-            outputs = module.forward(*args)
+            outputs = forward(*args)
             graph.update(recording.finish(), breaks=breaks, function=self.events.name_of(code))
             sizes.append(SizeNotes(graph, module, recording.inputs))
             self.graphs.append(graph)

@@ -12,15 +12,23 @@ from typing import Any
 from ...python.detail.errors import BadInput, CannotWrite, describe_error
 from ...python.detail.interpreter import run
 from ...torch.detail.caches import own_caches
-from ...torch.detail.takeover import for_each_module_class, replace_compile, subclasses_of
+from ...torch.detail.ports import use_other_ports
+from ...torch.detail.takeover import for_each_module_class, for_each_optimizer, replace_compile
+from ...torch.detail.takeover import subclasses_of
 from .imports import packages_around
 
 
 class Hook:
-    """`folder` holds the pipe to fxbench, whose process is `owner`, and the recorder's source."""
+    """`folder` holds the pipe to fxbench, whose process is `owner`, and the recorder's source.
 
-    def __init__(self, folder: str, owner: int, module: str, calls: int, values: str) -> None:
+    With a `role`, the script is one side of a report, and its recorder is a ScriptSide.
+    """
+
+    def __init__(
+        self, folder: str, owner: int, module: str, calls: int, values: str, role: str
+    ) -> None:
         self.folder, self.module, self.calls, self.values = folder, module, calls, values
+        self.role = role
         with open(f"/proc/{os.getppid()}/stat", "rb") as parent:  # Its keeper, if it is the first.
             self.launched = int(parent.read().rpartition(b") ")[2].split()[1]) == owner
         self.recorder: Any = None
@@ -90,19 +98,31 @@ class Hook:
         self.original_compile = replace_compile(torch, self.compile)
         self.send(loaded=True)
         atexit.register(self.offer_classes, torch.nn.Module)
+        if self.role:
+            self.ready_for_steps(torch)
         if self.module:
             for_each_module_class(torch, self.compile_if_named)
+
+    def ready_for_steps(self, torch: Any) -> None:
+        """Dynamo stays unimported, since the script may yet set the variables that it reads."""
+        seed = int(rank) if (rank := os.environ.get("RANK", "")).isdigit() else 0
+        torch.manual_seed(seed)
+        for name in sys.modules.keys() & {"random", "numpy"}:
+            importlib.import_module("numpy.random" if name == "numpy" else name).seed(seed)
+        if self.role != "own":
+            use_other_ports(torch, self.folder)
+        for_each_optimizer(torch, lambda new: self.started_recorder().add_optimizer(new))
 
     def compile(self, model: Any, options: dict[str, Any], place: str) -> Any:
         if not place:
             return self.original_compile(model, **options)
-        return self.started_recorder().compile(model, options)
+        return self.started_recorder().compile(model, options, place)
 
     def started_recorder(self) -> Any:
         if self.recorder is None:
             with open(os.path.join(self.folder, "recorder"), encoding="utf-8") as file:
                 run(file.read(), "exec", globals())
-            self.recorder = globals()["ScriptRecorder"](self)
+            self.recorder = globals()["ScriptSide" if self.role else "ScriptRecorder"](self)
         return self.recorder
 
     def compile_if_named(self, cls: Any) -> None:
@@ -112,7 +132,7 @@ class Hook:
 
     def offer_classes(self, base: type) -> None:
         """Tells what the user could name, if nothing was compiled. The script's own come first."""
-        if self.recorder is None:
+        if self.recorder is None or (self.role and not self.recorder.graphs):
             found = [cls for cls in subclasses_of(base) if not cls.__module__.startswith("torch.")]
             files = {cls: getattr(sys.modules.get(cls.__module__), "__file__", "") for cls in found}
             own = [cls for cls in found if "-packages" not in str(files[cls])]

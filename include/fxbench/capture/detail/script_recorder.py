@@ -33,6 +33,12 @@ def rank_folder() -> str:
     return f"rank{place[-1] - 1}" if place else ""
 
 
+def flush_output() -> None:
+    for stream in sys.stdout, sys.stderr:
+        with contextlib.suppress(AttributeError, OSError, ValueError):
+            stream.flush()
+
+
 class ScriptRecorder(Recorder):
     def __init__(self, hook: Hook) -> None:
         super().__init__(hook.values)
@@ -60,7 +66,7 @@ class ScriptRecorder(Recorder):
         self.join_process()
         return self.values and os.path.join(self.values, rank_folder())
 
-    def compile(self, model: Any, options: dict[str, Any]) -> Any:
+    def compile(self, model: Any, options: dict[str, Any], _place: str) -> Any:
         key = id(getattr(model, "__self__", None)), id(getattr(model, "__code__", model))
         with entering_first(functools.partial(self.count_call, key)):
             return self.hook.original_compile(model, **self.in_place_of(**options))
@@ -88,9 +94,7 @@ class ScriptRecorder(Recorder):
     def park(self) -> None:
         """Waits to be killed. An exception would run the script's handlers, and its launcher on."""
         self.finish()
-        for stream in sys.stdout, sys.stderr:
-            with contextlib.suppress(AttributeError, OSError, ValueError):
-                stream.flush()
+        flush_output()
         while True:
             self.hook.send(parked=self.pid)
             time.sleep(SEND_SECONDS)

@@ -13,6 +13,7 @@
 #include <filesystem>
 #include <functional>
 #include <limits>
+#include <optional>
 #include <set>
 #include <string>
 #include <utility>
@@ -47,19 +48,28 @@ class CtrlCWatch : boost::noncopyable {
   struct sigaction usual_{};
 };
 
+/// What makes a run of a script one side of a report.
+struct ScriptRole {
+  std::string name{};
+  Source recorder{};  ///< It defines ScriptSide.
+  bool is_silent = false;
+  /// As in KeptProgram. It is given the run's own folder.
+  std::function<void(const std::filesystem::path&)> confine{};
+};
+
 /// Fills a folder for the front of PYTHONPATH, from which each Python imports `sitecustomize`.
-FXBENCH_LAZY void write_hook(const std::filesystem::path& folder, const CaptureOptions& options) {
+FXBENCH_LAZY void write_hook(const std::filesystem::path& folder, const CaptureOptions& options, const ScriptRole& role) {
   const Source hook = capture_modules().source("script_hook");
   const std::string values =
       options.save_inputs.empty() ? "" : std::filesystem::absolute(options.save_inputs).string();
   const std::string start =
-      python_call("Hook", folder.string(), ::getpid(), options.module, options.calls, values) +
+      python_call("Hook", folder.string(), ::getpid(), options.module, options.calls, values, role.name) +
       ".install()";
   // Under a name in angle brackets, its lines are not taken for the user's.
   write_file(folder / "sitecustomize.py",
              "exec(compile(" + python_string(source_text(hook) + start) +
                  ", '<fxbench/capture/hook>', 'exec'), {'__name__': 'fxbench_script'})\n");
-  Source recorder = capture_modules().source("script_recorder");
+  Source recorder = role.name.empty() ? capture_modules().source("script_recorder") : role.recorder;
   std::erase_if(recorder.helpers, [&](const std::string& module) {
     return std::count(hook.helpers.begin(), hook.helpers.end(), module) > 0;
   });
@@ -77,44 +87,78 @@ class ScriptRun {
   /// Is given each graph when it appears, and again when its counts have changed.
   using Keep = std::function<void(const PlacedGraph&)>;
 
-  ScriptRun(const std::vector<std::string>& words, CaptureOptions options, Keep keep)
-      : options_(std::move(options)), keep_(std::move(keep)), launch_(plan_launch(words)) {
+  ScriptRun(const std::vector<std::string>& words, CaptureOptions options, Keep keep, ScriptRole role = {})
+      : options_(std::move(options)), keep_(std::move(keep)), role_(std::move(role)), launch_(plan_launch(words)) {
     if (!options_.device.empty()) throw InputError("a script chooses its own device");
     if (options_.grad != Grad::automatic) throw InputError("a script chooses its own grad mode");
     if (options_.calls < 0) throw InputError("the number of calls is below zero");
   }
 
   FXBENCH_LAZY ScriptOutcome run() {
-    write_hook(folder_.path(), options_);
+    const CtrlCWatch watch;
+    start();
+    while (goes_on()) continue;
+    return outcome();
+  }
+
+  [[nodiscard]] const std::filesystem::path& folder() const { return folder_.path(); }
+
+  FXBENCH_LAZY void start() {
+    write_hook(folder_.path(), options_, role_);
     const std::filesystem::path path = folder_.path() / "pipe";
     // We count as a writer too, so that it does not end between two of the script's messages.
     Descriptor end(::mkfifo(path.c_str(), 0600) == 0 ? ::open(path.c_str(), O_RDWR | O_CLOEXEC)
                                                      : -1);
     if (end.get() < 0) throw file_error("create", path);
-    LineSocket pipe(std::move(end));
+    pipe_.emplace(std::move(end));
     Spawn spawn;
     const std::string others = python::variable("PYTHONPATH");
     spawn.set_variable("PYTHONPATH",
                        folder_.path().string() + (others.empty() ? "" : ':' + others));
-    const CtrlCWatch watch;
-    KeptProgram program(spawn, launch_.command);
-    started_ = now();
-    for (bool ended = false; !ended;) {
-      // A launcher may leave a script running behind it.
-      ended = program.status() && !has_running_recorders();
-      if (ended) program.release();
-      if (!ended && is_due()) {
-        program.kill();
-        ended = true;
-      }
-      while (const auto line = pipe.receive([] { return false; })) {
-        take(*line);
-        if (!ended && is_due()) break;
-      }
+    // The order of a set, such as a vocabulary, must be the same on each side.
+    if (!role_.name.empty() && python::variable("PYTHONHASHSEED").empty())
+      spawn.set_variable("PYTHONHASHSEED", "0");
+    if (role_.is_silent) {
+      spawn.give_nothing(STDIN_FILENO);
+      spawn.give_nothing(STDOUT_FILENO);
+      spawn.give_nothing(STDERR_FILENO);
     }
+    program_.emplace(spawn, launch_.command, [&] {
+      if (role_.confine) role_.confine(folder_.path());
+    });
+    started_ = now();
+  }
+
+  /// Takes what its processes have sent, and says whether it has yet to end.
+  FXBENCH_LAZY bool goes_on() {
+    // A launcher may leave a script running behind it.
+    ended_ = ended_ || (program_->status() && !has_running_recorders());
+    if (ended_ && role_.name.empty()) program_->release();
+    if (ended_ || is_due()) {
+      program_->kill();
+      ended_ = true;
+    }
+    while (const auto line = pipe_->receive([] { return false; })) {
+      take(*line);
+      if (!ended_ && is_due()) break;
+    }
+    return !ended_;
+  }
+
+  /// For when all of its processes wait.
+  FXBENCH_LAZY void end() {
+    if (!ended_) kill_at_ = now();
+    program_->kill();
+    while (goes_on()) continue;
+  }
+
+  /// Why it has ended badly. Empty if it has not.
+  [[nodiscard]] std::string failure() { return failure(program_->status().value_or(0)); }
+
+  /// Once it has ended.
+  FXBENCH_LAZY ScriptOutcome outcome() {
     keep_changed(0);
-    ScriptOutcome outcome{std::move(found_.graphs()), found_.events(),
-                          failure(program.status().value_or(0))};
+    ScriptOutcome outcome{std::move(found_.graphs()), found_.events(), failure()};
     if (outcome.failure.empty() && outcome.graphs.empty() && outcome.events.empty())
       outcome.failure = why_nothing();
     std::stable_sort(outcome.graphs.begin(), outcome.graphs.end(),
@@ -200,7 +244,7 @@ class ScriptRun {
   [[nodiscard]] std::string why_nothing() const {
     const std::string& name = launch_.name;
     const std::string nothing = name + " ran no tensor operation through ";
-    if (is_ending()) return nothing + "torch.compile before it was ended";
+    if (is_ending() && role_.name.empty()) return nothing + "torch.compile before it was ended";
     if (loaded_ == never) {
       return nothing +
              "torch.compile: none of its processes was seen to import PyTorch. Python's -E, -I and "
@@ -211,14 +255,18 @@ class ScriptRun {
     some.resize(std::min<std::size_t>(some.size(), 8));
     const std::string offer = some.empty() ? "" : "; it has " + join(some, ", ");
     if (!options_.module.empty()) return name + " has no module class " + options_.module + offer;
-    return nothing + "torch.compile. To capture a module all the same, name its class with " +
+    return nothing + "torch.compile. To " + (role_.name.empty() ? "capture" : "compile") + " a module all the same, name its class with " +
            "--module CLASS" + offer;
   }
 
   CaptureOptions options_;
   Keep keep_;
+  ScriptRole role_;
   Launch launch_;
   ScratchFolder folder_;
+  std::optional<LineSocket> pipe_;
+  std::optional<KeptProgram> program_;
+  bool ended_ = false;
   ScriptGraphs found_;
   Seconds started_{};
   Seconds loaded_ = never;

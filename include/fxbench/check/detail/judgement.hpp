@@ -78,6 +78,14 @@ struct Judgement {
       mismatch = other.mismatch;
   }
 
+  /// The same for a training step, whose notes say the same each time with other figures. They
+  /// stay only if they are news.
+  void add_step(Judgement step) {
+    const bool doubts = step.checked.of(Phase::forward) < checked.of(Phase::forward);
+    if (!notes.empty() && !doubts && !step.mismatch && (widened || !step.widened)) step.notes.clear();
+    add(step);
+  }
+
   /// Adds the judgement of another call of the same code. Its notes stay only if they are news.
   void absorb(const Judgement& other, Occasion occasion, const std::string& variant = "") {
     const bool wrong = other.mismatch && (!mismatch || (other.is_settled() && !is_settled()));

@@ -125,15 +125,17 @@ class Leeway {
     };
     if (!suspects.empty()) compare_with_float64(suspects);
     const Suspects left = those(suspects, unexplained);
-    const auto has_exact = [](const Suspect& suspect) { return suspect.figures.own.has_value(); };
+    const auto has_exact = [&](const Suspect& one) { return one.figures.own && !other_stream_; };
     const bool may_jitter = !seen_ || !seen_->exact_steps;
     if (const Suspects some = those(left, has_exact); may_jitter && !some.empty())
       jitter_inputs(some, jitter_for(roundoff));
     if (!again_) return;
+    shake(those(left, [](auto& one) { return !one.figures.moved && one.repeats; }));
     // What is zero on paper stays so for any inputs, and only the steps on the way can move it.
-    shake(those(left, [&](const Suspect& one) {
-      return one.repeats && (!one.figures.moved || (one.figures.is_residue() && unexplained(one)));
-    }));
+    const auto is_noise = [&](const Suspect& one) {
+      return one.repeats && one.figures.is_residue() && !one.figures.gradient && unexplained(one);
+    };
+    shake(those(left, is_noise), Action::lean);
     find_jumps(those(all, [&](const Suspect& suspect) {
       const Figures& figures = suspect.figures;
       return suspect.repeats && (!figures.gradient || unexplained(suspect));
@@ -147,7 +149,7 @@ class Leeway {
     if (suspects.empty() || !again_) return {};
     probed(Action::poison);
     compare_with_float64(suspects);
-    suspects = those(suspects, [&](auto& one) { return one.figures.own && exceed(one); });
+    suspects = those(suspects, [&](auto& one) { return one.figures.to_exact && exceed(one); });
     if (!suspects.empty()) jitter_inputs(suspects, jitter_for(coarsest_roundoff()));
     shake(those(suspects, exceed));
     return those(suspects, exceed);
@@ -201,7 +203,7 @@ class Leeway {
   }
 
   [[nodiscard]] double coarsest_roundoff() const {
-    double roundoff = seen_ ? seen_->roundoff : 0;
+    double roundoff = seen_ ? seen_->roundoff : expected_->roundoff;
     if (roundoff > 0) return roundoff;
     for (const Tensors& group : expected_->tensors.values) {
       for (const at::Tensor& tensor : group) {
@@ -270,16 +272,18 @@ class Leeway {
     const Suspects suspects = those(all, computed);
     if (suspects.empty()) return;
     const Outcome& exact = in_float64(0);
-    measure_each(suspects, against_expected(exact), [&](Suspect& suspect, auto& found) {
-      // Float64 may draw other random numbers, and then says nothing about rounding.
-      const bool unrelated =
-          expected_->random && found.error.rms > 0.3 * found.scale.rms && !suspect.figures.gradient;
-      other_stream_ = other_stream_ || unrelated;
-      suspect.figures.own = found;
-    });
+    if (exact.is_shaken) return compare_with_shaken(suspects, exact);
+    measure_each(suspects, against_expected(exact),
+                 [](Suspect& suspect, auto& found) { suspect.figures.own = found; });
+    other_stream_ = other_stream_ || (expected_->random && has_other_stream(suspects));
     if (other_stream_) {
       float64_problem_ = "it draws other random numbers";
       for (Suspect* suspect : suspects) suspect->figures.own.reset();
+      if (again_) compare_with_shaken(suspects, probed(Action::shake));
+      // That stands in only where it is enough, since the limit without any is wider.
+      for (Suspect* suspect : suspects) {
+        if (rule_on(suspect->figures).kind > Ruling::Kind::widened) suspect->figures.own.reset();
+      }
       return;
     }
     measure_each(
@@ -288,6 +292,31 @@ class Leeway {
           return suspect.between(suspect.pair.actual, exact.find(suspect.place));
         },
         [](Suspect& suspect, auto& found) { suspect.figures.to_exact = found.error; });
+  }
+
+  /// Whether the run in float64 has drawn other random numbers, and so says nothing about rounding.
+  bool has_other_stream(const Suspects& suspects) {
+    std::size_t far = 0;
+    for (const Suspect* suspect : suspects) {
+      const auto& own = suspect->figures.own;
+      if (own && !suspect->figures.gradient && own->error.rms > 0.3 * own->scale.rms) return true;
+    }
+    if (!again_) return false;
+    measure_each(suspects, against_expected(probed(Action::shake)), [&](Suspect& one, auto& found) {
+      const auto& own = one.figures.own;
+      far += own && found.error.rms > 0 && own->error.rms > 5 * found.error.rms ? 1 : 0;
+    });
+    return 2 * far > suspects.size();
+  }
+
+  static void compare_with_shaken(const Suspects& suspects, const Outcome& shaken) {
+    measure_each(suspects, against_expected(shaken), [](Suspect& suspect, auto& found) {
+      Figures& figures = suspect.figures;
+      if (found.error.max > 0 || found.error.specials > 0) figures.own = found;
+      // No rounding moves a loss so far, but a clock may.
+      if (found.count == 1 && !figures.gradient && found.error.max > 0.1 * found.scale.max)
+        figures.unrepeated = found.error;
+    });
   }
 
   void jitter_inputs(const Suspects& suspects, double jitter) {
@@ -313,9 +342,9 @@ class Leeway {
                  });
   }
 
-  void shake(const Suspects& suspects) {
+  void shake(const Suspects& suspects, Action how = Action::shake) {
     if (suspects.empty()) return;
-    measure_each(suspects, against_expected(probed(Action::shake)),
+    measure_each(suspects, against_expected(probed(how)),
                  [](Suspect& suspect, auto& found) { raise(suspect.figures.moved, found.error); });
   }
 

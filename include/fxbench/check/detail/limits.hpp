@@ -99,9 +99,8 @@ inline Distance rounding_limit(const Figures& figures) {
   Distance limit = plain_limit(figures);
   const bool discrete = figures.is_discrete();
   if (figures.users_limit) return limit;
-  Distance noise = figures.moved.value_or(Distance{});
-  if (figures.own) noise = larger_of(noise, figures.own->error);
-  widen(limit, noise, discrete);
+  const Distance moved = figures.moved.value_or(Distance{});
+  widen(limit, figures.own ? larger_of(moved, figures.own->error) : moved, discrete);
   if (discrete) return limit;
   if (!figures.own) {
     const double t = plausible_rounding(figures);
@@ -109,10 +108,23 @@ inline Distance rounding_limit(const Figures& figures) {
     widen(limit, {t * size.rms / 3, 2 * t * size.max / 5, t * size.rms / 3}, false);
   }
   if (figures.is_residue() || (!figures.own && figures.gradient)) {
-    const double residue = figures.residue / 100;
+    // Noise is no measure of other noise, which may well be ten times as large.
+    const double noise = figures.own ? std::min(10 * figures.own->error.rms, figures.residue) : 0;
+    const double residue = std::max(figures.residue / 100, noise);
     widen(limit, {residue / 3, residue, residue / 3}, false);
   }
   return limit;
+}
+
+/// A few elements are a poor sample of the noise, and may all happen to have moved little.
+inline void widen_for_few(Distance& limit, const Figures& figures) {
+  constexpr std::int64_t few = 32;
+  if (!figures.own || figures.found.count > few || figures.change) return;
+  const Distance noise = larger_of(figures.own->error, figures.moved.value_or(Distance{}));
+  const double more = 4 / static_cast<double>(std::max<std::int64_t>(figures.found.count, 1));
+  const double coarse = relative_tolerance(figures.roundoff) - relative_tolerance(figures.dtype);
+  const double rms = more * noise.rms + std::max(coarse, 0.0) * figures.size().rms / 3;
+  widen(limit, {rms, std::max(rms, more * noise.max), rms}, false);
 }
 
 struct Ruling {
@@ -137,6 +149,7 @@ inline Ruling rule_on(const Figures& figures) {
   Distance limit = rounding_limit(figures);
   if (figures.users_limit) return {wrong, limit};
   const bool discrete = figures.is_discrete();
+  if (!error.within(limit) && !discrete) widen_for_few(limit, figures);
   const bool rounding = error.within(limit);
   const Distance jumps = figures.jumps.value_or(Distance{});
   const bool can_jump = !jumps.within(plain_limit(figures));
@@ -155,7 +168,7 @@ inline Ruling rule_on(const Figures& figures) {
     const bool is_loose = limit.rms >= size.rms / (figures.gradient ? 2 : 5) ||
                           error.rms >= 0.15 * size.rms ||
                           (!figures.gradient && error.max >= size.max / 4);
-    const bool specials_right = error.specials == 0 || figures.to_exact->specials == 0;
+    const bool specials_right = error.specials == 0 || (figures.to_exact && figures.to_exact->specials == 0);
     return {(is_loose && !negligible) || !specials_right ? loose : widened, limit};
   }
   if (can_jump && discrete) {
@@ -189,7 +202,7 @@ inline Accuracy accuracy_of(const std::string& tensor, const Figures& figures, c
   const Distance& error = figures.found.error;
   const Distance& scale = figures.found.scale;
   Accuracy accuracy{tensor, scale.rms, error.rms, limit.rms, error.max, limit.max, error.differing};
-  if (figures.own) accuracy.eager_to_float64 = figures.own->error.rms;
+  if (figures.own && figures.to_exact) accuracy.eager_to_float64 = figures.own->error.rms;
   if (figures.to_exact) accuracy.spec_to_float64 = figures.to_exact->rms;
   if (limit.differing != any_number) {
     accuracy.differing_limit = limit.differing;

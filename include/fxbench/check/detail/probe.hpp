@@ -46,7 +46,8 @@ class Probe : boost::noncopyable {
     clear,   ///< Fills it with zero, as all the following do.
     up,      ///< Moves what rounding could carry over a step upwards, and reorders ties.
     down,    ///< The same in the other direction.
-    shake    ///< Gives every computed value another rounding error.
+    shake,   ///< Gives every computed value another rounding error.
+    lean     ///< Rounds them all upwards, so that no sum evens the errors out.
   };
 
   struct Seen {
@@ -195,7 +196,7 @@ class Probe : boost::noncopyable {
       }
       rounded_.insert(memory_of(output));
       seen_.roundoff = std::max(seen_.roundoff, roundoff_of(function.name(), output));
-      if (action_ == Action::shake && depth_ == 0 && fresh && call.kind != OperatorKind::exact)
+      if (action_ >= Action::shake && depth_ == 0 && fresh && call.kind != OperatorKind::exact)
         shake(output);
     }
   }
@@ -293,7 +294,7 @@ class Probe : boost::noncopyable {
     const at::Generator generator = seeded_generator(output.device(), ++shaken_);
     for_each_piece({writable(output)}, [&](const Tensors& piece) {
       const at::Tensor wide = piece[0].to(at::kDouble);
-      const at::Tensor factor = wide.clone().uniform_(1 - share, 1 + share, generator);
+      const at::Tensor factor = action_ == Action::lean ? wide.sign().mul(share / 4).add(1) : wide.clone().uniform_(1 - share, 1 + share, generator);
       piece[0].copy_(wide.mul(factor.masked_fill(wide.eq(wide.round()), 1)));
     });
   }

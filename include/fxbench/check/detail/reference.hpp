@@ -89,11 +89,14 @@ class Reference : boost::noncopyable {
   /// `aliasing` is as in JudgedSide.
   Judgement judge_start(const AnySpec& spec, Side& side, BuildStatus& build, const Passes& passes,
                         bool values, bool aliasing = true) {
+    const auto about = [&] {
+      return JudgedSide{.same_random = spec.is_twin || side.same_random(), .aliasing = aliasing};
+    };
     std::vector<Judgement> steps;
     Watch watch{values};
     if (values && subject_->takes_steps()) {
       watch.step = [&](const FirstCall& own, EagerCall eager) {
-        return !steps.emplace_back(judge_step(side, own, std::move(eager), aliasing)).mismatch;
+        return !steps.emplace_back(judge_step(own, std::move(eager), about())).mismatch;
       };
     }
     const std::vector<FirstCall> calls = side.start(build, passes, watch);
@@ -107,7 +110,7 @@ class Reference : boost::noncopyable {
       if (values && !calls[i].raised && !eager_[i].raised && !cuda::context_is_broken()) {
         const std::vector<std::string> notes = std::move(found.notes);
         judge_passes(build, passes, [&](const Passes& now) {
-          found = watch.step ? steps.at(i) : judge_values(side, i, calls[i], now, aliasing);
+          found = watch.step ? steps.at(i) : judge_values(side, i, calls[i], now, about());
         });
         add_doubts(found, i, calls[i]);
         for (const std::string& note : notes) add_once(found.notes, note);
@@ -117,12 +120,7 @@ class Reference : boost::noncopyable {
         found.mismatch->reason.insert(0, on_call(i));
         found.mismatch->call = static_cast<std::int64_t>(i);
       }
-      // Each step has its own figures, which would make a new note of the same thing.
-      if (watch.step && i > 0 && found.checked.of(Phase::forward) >= all.checked.of(Phase::forward) &&
-          !found.mismatch && (all.widened || !found.widened)) {
-        found.notes.clear();
-      }
-      all.add(found);
+      watch.step ? all.add_step(found) : all.add(found);
     }
     if (build.forward_problem || cuda::context_is_broken()) all.checked = {};
     all.checked.backward = all.checked.backward && all.checked.forward && !build.backward_problem;
@@ -164,7 +162,7 @@ class Reference : boost::noncopyable {
 
   /// Throws what the side throws. If comparing fails, nothing is established.
   Judgement judge_values(Side& side, std::size_t i, const FirstCall& call, const Passes& passes,
-                         bool aliasing) {
+                         const JudgedSide& about) {
     ExpectedCall<>& expected = expected_[i];
     const bool both = passes.backward && call.ran_backward && expected.has_gradients();
     bool in_side = false;
@@ -180,7 +178,7 @@ class Reference : boost::noncopyable {
         // Without state, a later call says more than the first, which may have compiled.
         const bool repeats = !subject_->has_state();
         found = expected.judge(repeats ? again(0) : call.outcome,
-                               {both, side.same_random(), again, aliasing});
+                               {both, about.same_random, again, about.aliasing});
         if (repeats && !found.is_settled())
           found.absorb(expected.judge_once(call.outcome, both), Occasion::first);
       });
@@ -195,7 +193,7 @@ class Reference : boost::noncopyable {
 
   /// A step cannot be made again without disturbing the next, so the law of its random values is
   /// left to the check after timing.
-  Judgement judge_step(const Side& side, const FirstCall& own, EagerCall eager, bool aliasing) {
+  Judgement judge_step(const FirstCall& own, EagerCall eager, const JudgedSide& about) {
     if (own.raised) return {};
     Judgement found;
     std::optional<Problem> problem = eager.raised;
@@ -203,7 +201,7 @@ class Reference : boost::noncopyable {
       problem = attempt([&] {
         subject_->guarded([&] {
           found = ExpectedCall<>(std::move(eager), tolerance_)
-                      .judge(own.outcome, {false, side.same_random(), {}, aliasing});
+                      .judge(own.outcome, about);
         });
       });
     }
@@ -228,10 +226,14 @@ class Reference : boost::noncopyable {
     attempt([&] {
       passes.entering(Phase::forward);
       const python::Entered context(python::Namespace(*spec.eager_random).eval(spec.eager_random->call));
-      twin = judge_start(spec, *subject_->open(spec), build, passes, true);
+      const std::unique_ptr<Side> side = subject_->open(spec);
+      twin = judge_start(spec, *side, build, passes, true);
+      if (twin.mismatch && side->same_random())
+        result.notes.push_back("compiled to draw eager's numbers, " + twin.mismatch->reason);
     });
-    if (twin.mismatch || twin.other_stream || !twin.checked.forward || build.problem(Phase::backward))
-      return false;
+    if (twin.mismatch || !twin.checked.forward || build.problem(Phase::backward)) return false;
+    // Other numbers can pass a limit that is wide enough.
+    if (twin.checked.of(Phase::forward) != Checked::fully) return false;
     result.notes.emplace_back(
         "it draws other random numbers than eager; a twin that draws eager's matches it");
     result.absorb(twin, Occasion::warm, ", with eager's random numbers");

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <iostream>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -14,7 +15,7 @@
 #include <fxbench/explain/detail/follow_up.hpp>
 #include <fxbench/report/detail/gates.hpp>
 #include <fxbench/report/render/text.hpp>
-#include <fxbench/run/detail/gather.hpp>
+#include <fxbench/run/detail/gather_script.hpp>
 #include <fxbench/run/detail/run.hpp>
 
 namespace fxbench::detail {
@@ -28,6 +29,8 @@ struct ReportArguments {
   CaptureOptions capture{};
   bool save_inputs = false;
   bool quiet = false;
+  std::optional<std::int64_t> steps{};
+  std::string step{};
 };
 
 /// "I/N". Schedulers count from 0 or from 1, so N/N is the same part as 0/N.
@@ -46,8 +49,15 @@ inline Shard parse_shard(const std::string& text) {
   return {shard.index % shard.count, shard.count};
 }
 
-inline int run_report_command(ReportArguments arguments, const Catalog& catalog) {
+inline int run_report_command(ReportArguments arguments, const CommandContext& context) {
   ReportOptions& options = arguments.options;
+  const std::vector<std::string>& script = context.after_dashes;
+  if (arguments.targets.empty() == script.empty())
+    throw InputError("give either a TARGET such as model.py:build, or -- and a script with its arguments");
+  if (script.empty() && (arguments.steps || !arguments.step.empty() || !arguments.capture.module.empty()))
+    throw InputError("--steps, --step and --module are for a script, which comes after --");
+  if (!script.empty() && arguments.capture.wrap)
+    throw InputError("a script runs as it is written; --module CLASS compiles a module of it");
   const std::vector<Finding::Kind> gates =
       parse_gates(arguments.fail_on, arguments.specs.size(), options.check,
                   options.whole && !std::all_of(arguments.targets.begin(), arguments.targets.end(),
@@ -68,12 +78,13 @@ inline int run_report_command(ReportArguments arguments, const Catalog& catalog)
   if (arguments.save_inputs) arguments.capture.save_inputs = options.output / "inputs";
   options.stop = stop_on_interrupt();
 
-  Pool pool = make_pool(catalog, arguments.specs, arguments.timers, options);
+  Pool pool = make_pool(context.catalog, arguments.specs, arguments.timers, options);
   std::vector<Target> targets;
   for (const std::string& name : arguments.targets)
     targets.push_back(
         {name, arguments.capture.device, arguments.capture.grad, arguments.capture.wrap});
-  Gathered gathered = gather(targets, pool, options, arguments.capture.save_inputs);
+  Gathered gathered = script.empty() ? gather(targets, pool, options, arguments.capture.save_inputs)
+      : gather_script({script, arguments.capture, arguments.steps.value_or(ScriptPlan{}.steps), arguments.step}, pool, options);
   for (const std::string& note : gathered.notes) {
     if (options.progress) options.progress(note);
   }
@@ -104,11 +115,14 @@ inline void add_report_command(CLI::App& app, CommandContext& context) {
       "report", "Check and time a model and each of its graphs under each compiler");
   command.footer(
       "A spec is NAME, NAME:key=value:key=value, LABEL=NAME..., or LABEL=file.py:function for a "
-      "Dynamo backend.");
+      "Dynamo backend.\nFor a training script: fxbench report --steps 20 -- train.py ARGS");
   command
       .add_option("TARGET", arguments->targets,
-                  "file.py:function, a KernelBench file or folder, a .pt2 file, or saved graphs")
-      ->required();
+                  "file.py:function, a KernelBench file or folder, a .pt2 file, or saved graphs");
+  command.add_option_function<std::int64_t>("--steps", [arguments](std::int64_t count) { arguments->steps = count; },
+          "How many steps of a script to run")->check(CLI::Range(1, 1'000'000))->default_str(std::to_string(ScriptPlan{}.steps));
+  command.add_option("--step", arguments->step, "A script's step ends when this returns, and not at the optimizer's step")->type_name("FUNCTION");
+  command.add_option("--module", arguments->capture.module, "Compile this module class, in a script that does not call torch.compile")->type_name("CLASS");
   command.add_option("-o,--output", options.output, "The folder to write to")
       ->default_str(options.output.string());
   add_list(command, "--specs", arguments->specs,
@@ -171,7 +185,7 @@ inline void add_report_command(CLI::App& app, CommandContext& context) {
       ->excludes("--overwrite");
   command.add_flag("-q,--quiet", arguments->quiet, "Show no progress");
   command.callback(
-      [arguments, &context] { context.status = run_report_command(*arguments, context.catalog); });
+      [arguments, &context] { context.status = run_report_command(*arguments, context); });
 }
 
 }  // namespace fxbench::detail

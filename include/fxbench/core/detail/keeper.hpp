@@ -1,6 +1,7 @@
 // Runs a user's program so that it can be ended whole, with nothing of it running afterwards.
 #pragma once
 
+#include <fcntl.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -10,6 +11,8 @@
 #include <csignal>
 #include <cstddef>
 #include <filesystem>
+#include <exception>
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
@@ -65,14 +68,23 @@ inline void kill_descendants() {
   while (::waitpid(-1, nullptr, WNOHANG) > 0) continue;
 }
 
+inline std::vector<int> open_descriptors() {
+  std::vector<int> numbers;
+  std::error_code ignored;
+  for (const auto& entry : std::filesystem::directory_iterator("/proc/self/fd", ignored))
+    numbers.push_back(std::stoi(entry.path().filename()));
+  std::erase_if(numbers, [](int number) { return ::fcntl(number, F_GETFD) < 0; });  // The listing's.
+  return numbers;
+}
+
 /// A program under a keeper: a fork of this process that adopts the program's orphans, and kills
 /// all of it when this object or this process ends. They have a session of their own, so a
 /// terminal's Ctrl-C reaches only us.
 class KeptProgram : boost::noncopyable {
  public:
-  /// Throws Error if it cannot be started.
-  KeptProgram(Spawn& spawn, const std::vector<std::string>& command)
-      : KeptProgram(spawn, command, socket_pair(SOCK_STREAM)) {
+  /// Throws Error if it cannot be started. The keeper first calls `confine`, which may throw that.
+  KeptProgram(Spawn& spawn, const std::vector<std::string>& command, const std::function<void()>& confine = {})
+      : KeptProgram(spawn, command, confine, socket_pair(SOCK_STREAM)) {
     const std::string error = link_->receive([] { return true; }).value_or("cannot fork");
     if (!error.empty()) throw Error(error);
   }
@@ -94,32 +106,33 @@ class KeptProgram : boost::noncopyable {
   void release() { dismiss_keeper("release"); }
 
  private:
-  KeptProgram(Spawn& spawn, const std::vector<std::string>& command,
+  KeptProgram(Spawn& spawn, const std::vector<std::string>& command, const std::function<void()>& confine,
               std::pair<Descriptor, Descriptor> ends)
       : keeper_(::fork()), link_(std::move(ends.first)) {
     if (keeper_ != 0) return;
     link_.reset();
-    keep(spawn, command, std::move(ends.second));
+    keep(spawn, command, confine, std::move(ends.second));
     ::_exit(0);
   }
 
-  static void keep(Spawn& spawn, const std::vector<std::string>& command, Descriptor end) noexcept {
-    const auto own = static_cast<unsigned>(end.get());
+  static void keep(Spawn& spawn, const std::vector<std::string>& command, const std::function<void()>& confine, Descriptor end) noexcept {
+    std::vector<int> inherited = open_descriptors();
+    std::erase(inherited, end.get());
     LineSocket link(std::move(end));
     ::setsid();
     ::prctl(PR_SET_CHILD_SUBREAPER, 1);
     ::prctl(PR_SET_NAME, "script-keeper");  // It outlives `killall fxbench`.
     pid_t program = 0;
     try {
+      if (confine) confine();
       program = spawn.start(command[0], command, command[0]);
-    } catch (const Error& error) {
+    } catch (const std::exception& error) {
       link.send(error.what());
       return;
     }
     // The program may signal its whole process group, as `trap 'kill 0' EXIT` does.
     for (const int number : {SIGINT, SIGTERM, SIGHUP}) static_cast<void>(::signal(number, SIG_IGN));
-    ::close_range(0, own - 1, 0);
-    ::close_range(own + 1, ~0U, 0);
+    for (const int number : inherited) ::close(number);
     link.send("");
     const auto reap = [&] {
       int status = 0;

@@ -12,6 +12,7 @@
 #include <utility>
 #include <vector>
 
+#include <fxbench/report/render/detail/html_losses.hpp>
 #include <fxbench/core/detail/page.hpp>
 #include <fxbench/core/lazy.hpp>
 #include <fxbench/report/detail/preamble.hpp>
@@ -55,7 +56,7 @@ class ReportPage {
                      suite_html(report_) + verdicts_html() + opening() +
                          (targets_ > many ? findings_html() + targets_html()
                                           : targets_html() + findings_html()) +
-                         accounts_html() + totals_html() + sizes_html(sections_) + graphs_html());
+                         losses_html(sections_) + accounts_html() + totals_html() + sizes_html(sections_) + graphs_html());
   }
 
  private:

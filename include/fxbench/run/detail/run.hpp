@@ -40,6 +40,7 @@ FXBENCH_LAZY Report outline_of(Pool& pool, Gathered& all, const ReportOptions& o
   const Shard part = all.dealt ? Shard{} : options.shard;
   std::set<std::string> devices;
   for (const PlannedRun& run : all.runs) devices.insert(run.device);
+  if (!all.steps.empty()) devices.insert(all.targets.at(0).device);
   for (const Graph& graph : graphs) devices.insert(device_of(graph));
   Report outline{.notes = all.notes,
                  .environment = pool.workers[0].machine().environment_of(devices),
@@ -119,6 +120,7 @@ FXBENCH_LAZY Report run_report(Pool& pool, Gathered all, const ReportOptions& op
     remove_outdated(options.output, graphs);
   }
   store.begin();
+  if (!all.steps.empty()) store.record({.runs = all.steps});
   Work pending{.target_of = all.target_of};
   Work twins;  // They come last, since they borrow times.
   for (const PlannedRun& run : all.runs) {

@@ -29,8 +29,13 @@ class Widening(Private.TorchDispatchMode):  # type: ignore[misc, valid-type]
 
 
 @contextlib.contextmanager
-def in_float64(tensors: list[torch.Tensor], jitter: float) -> Iterator[None]:
-    """Each value is off by a random share of up to `jitter`, but whole numbers may be indices."""
+def in_float64(tensors: list[torch.Tensor], jitter: float, steady: Any = ()) -> Iterator[None]:
+    """Each value is off by a random share of up to `jitter`, but whole numbers may be indices.
+
+    The `steady` tensors are only widened.
+    """
+    unmoved = set(map(id, steady))
+    tensors = list({id(tensor): tensor for tensor in (*tensors, *steady)}.values())
     narrow = [(t, t.data) for t in tensors if t.dtype in WIDER]
     memories: dict[Any, torch.Tensor] = {}
     default = torch.get_default_dtype()
@@ -39,7 +44,7 @@ def in_float64(tensors: list[torch.Tensor], jitter: float) -> Iterator[None]:
             key = data.untyped_storage().data_ptr(), data.dtype
             if key not in memories:
                 memory = data.new_empty(0).set_(data.untyped_storage()).to(WIDER[data.dtype])
-                if jitter and not memory.is_complex():
+                if jitter and not memory.is_complex() and id(tensor) not in unmoved:
                     generator = torch.Generator(data.device).manual_seed(len(memories))
                     for piece in memory.split(1 << 22):
                         factor = torch.empty_like(piece).uniform_(-1, 1, generator=generator)

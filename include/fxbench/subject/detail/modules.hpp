@@ -28,9 +28,14 @@ inline const ModuleSet& subject_modules() {
 #include <fxbench/subject/detail/replay.py>
 #include <fxbench/subject/detail/results.py>
 #include <fxbench/subject/detail/rival_weights.py>
+#include <fxbench/subject/detail/script_side.py>
+#include <fxbench/subject/detail/script_state.py>
+#include <fxbench/subject/detail/script_updates.py>
 #include <fxbench/subject/detail/side.py>
 #include <fxbench/subject/detail/slope.py>
+#include <fxbench/subject/detail/step_meter.py>
 #include <fxbench/subject/detail/step_state.py>
+#include <fxbench/subject/detail/step_store.py>
 #include <fxbench/subject/detail/stepper.py>
 #include <fxbench/subject/detail/thunder_levels.py>
 #include <fxbench/subject/detail/thunder_split.py>

@@ -86,11 +86,14 @@ FXBENCH_LAZY bool slide(const at::Tensor& place, const at::Tensor& values) {
 
 /// Takes the values a quarter of the way towards the point of their range that is nearest to zero.
 /// Their order and their signs stay. A constant has no range, and goes towards zero.
-FXBENCH_LAZY void shrink(const at::Tensor& place, const ValueRange& range) {
-  const double pivot = range.low < range.high ? std::clamp(0.0, range.low, range.high) : 0;
+/// With `shifts`, those of both signs go towards a point above zero, and only zeros stay: scaling
+/// alone would not change an angle, or anything that is normalised.
+FXBENCH_LAZY void shrink(const at::Tensor& place, const ValueRange& range, bool shifts) {
+  const double goal = shifts && range.low < 0 ? std::max(range.high / 8, 0.0) : 0;
+  const double pivot = range.low < range.high ? std::clamp(goal, range.low, range.high) : 0;
   for_each_piece({place}, [&](const Tensors& piece) {
     const at::Tensor x = piece[0].to(at::kDouble).mul(0.75);
-    piece[0].copy_(pivot == 0 ? x : x.add(pivot / 4));
+    piece[0].copy_(pivot == 0 ? x : x.add(pivot / 4).where(x.ne(0), x));
   });
 }
 
@@ -143,16 +146,16 @@ class OtherValues {
     return range;
   }
 
-  bool vary(std::size_t i, bool rotates, bool whole_numbers_too) {
+  bool vary(std::size_t i, bool rotates, bool is_argument) {
     const at::Tensor& place = saved_.places()[i];
     const c10::InferenceMode mode(place.is_inference());
     const ValueRange range = range_if_any(place);
     if (range.fractions) {
-      if (rotates) rotate(place, saved_.values()[i]);
-      shrink(as_real(place), range);
+      const bool rotated = rotates && rotate(place, saved_.values()[i]);
+      shrink(as_real(place), range, rotated && is_argument);
       return true;
     }
-    if (!rotates || !whole_numbers_too || place.is_complex()) return false;
+    if (!rotates || !is_argument || place.is_complex()) return false;
     // A mask of zeros and infinities stays, since the program may also be told that it is causal.
     return (range.low < range.high && rotate(place, saved_.values()[i])) || step_back(place, range);
   }

@@ -46,17 +46,18 @@ def rotate(place: torch.Tensor) -> bool:
     return True
 
 
-def vary(place: torch.Tensor, rotates: bool, whole_too: bool) -> bool:
+def vary(place: torch.Tensor, rotates: bool, is_argument: bool) -> bool:
     """Rotates, and takes real numbers a quarter of the way to zero, or positions back by one."""
     low, high, fractions = range_of(place)
     if fractions:
-        if rotates:
-            rotate(place)
-        pivot = min(max(0, low), high) if low < high else 0
+        rotated = rotates and rotate(place)
+        goal = max(high / 8, 0) if rotated and is_argument and low < 0 else 0
+        pivot = min(max(goal, low), high) if low < high else 0
         for real in pieces_of(place):
-            real.copy_(real.double() * 0.75 + pivot / 4 if pivot else real.double() * 0.75)
+            x = real.double() * 0.75
+            real.copy_((x + pivot / 4).where(x != 0, x) if pivot else x)
         return True
-    if not rotates or not whole_too or place.is_complex():
+    if not rotates or not is_argument or place.is_complex():
         return False
     if low < high and rotate(place):
         return True

@@ -60,6 +60,9 @@ struct Outcome {
   std::size_t state = 0;
   std::size_t inner_gradients = 0;
   std::vector<std::string> lacking{};  ///< The names of those of which this side has nothing.
+  double roundoff = 0;  ///< Of its coarsest arithmetic, if no probe can find that out.
+  /// It stands in for a run in float64, and is eager's own with other rounding errors.
+  bool is_shaken = false;
 
   [[nodiscard]] bool is_state(Place place) const {
     return place.group == Group::output && place.index + state >= tensors[Group::output].size();

@@ -25,10 +25,11 @@ def dense_values(tensor: Any) -> Any:
     return tensor if type(tensor) is torch.Tensor else tensor.clone().as_subclass(torch.Tensor)
 
 
-def pack_tensors(tensors: list[Any], lends: bool = False) -> str:
+def pack_tensors(tensors: list[Any], lends: bool = False, path: str = "") -> str:
     """Gives a path that other processes can open. Any of the tensors may be None.
 
     With `lends`, large ones stay on their GPU, and must not change until it has been unpacked.
+    A `path` is for a reader in another user namespace, to which our descriptors are closed.
     """
     drop_parcel()
     plain = [None if tensor is None else dense_values(tensor) for tensor in tensors]
@@ -44,7 +45,9 @@ def pack_tensors(tensors: list[Any], lends: bool = False) -> str:
                 lent_tensors.append(plain[i])
                 with contextlib.suppress(OSError):
                     plain[i] = loan_of(plain[i])
-    open_parcels.append(file := tempfile.TemporaryFile())  # noqa: SIM115
+    with contextlib.suppress(FileNotFoundError):  # A reader may still have the last one mapped.
+        os.remove(path)
+    open_parcels.append(file := open(path, "xb") if path else tempfile.TemporaryFile())  # noqa: SIM115
     summed = torch.serialization.get_crc32_options()
     torch.serialization.set_crc32_options(False)
     try:
@@ -52,7 +55,7 @@ def pack_tensors(tensors: list[Any], lends: bool = False) -> str:
     finally:
         torch.serialization.set_crc32_options(summed)
     file.flush()
-    return f"/proc/{os.getpid()}/fd/{file.fileno()}"
+    return path or f"/proc/{os.getpid()}/fd/{file.fileno()}"
 
 
 def drop_parcel() -> None:
@@ -61,12 +64,12 @@ def drop_parcel() -> None:
         open_parcels.pop().close()
 
 
-def unpack_tensors(path: str) -> list[Any]:
+def unpack_tensors(path: str, on_host: bool = False) -> list[Any]:
     """Each is on its own device, unless they would crowd the GPU. Large ones stay in the file."""
 
     def place_for(size: int, on_gpu: bool) -> str | None:
-        crowds = size > 1 << 28 and (not on_gpu or size > torch.cuda.mem_get_info()[0] / 4)
-        return "cpu" if crowds else None
+        crowds = size > 1 << 28 and (on_host or not on_gpu or size > torch.cuda.mem_get_info()[0] / 4)
+        return "cpu" if crowds or on_host else None
 
     size = os.stat(path).st_size
     place = place_for(size, torch.cuda.is_initialized())

@@ -84,9 +84,11 @@ class Stepper:
     @contextlib.contextmanager
     def in_float64(self, i: int, jitter: float) -> Iterator[None]:
         """What the step makes meanwhile has the wrong type to be kept."""
-        both = *self.side.inputs_in(i, i), *self.state(self.objects()).values()
+        inputs = self.side.inputs_of(i).values()
+        arrays = set(map(id, self.side.instance.views.values()))
+        state = self.late_state(self.objects()).values()
         try:
-            with in_float64(list({id(tensor): tensor for tensor in both}.values()), jitter):
+            with in_float64([tensor for tensor in inputs if id(tensor) not in arrays], jitter, state):
                 yield
         finally:
             self.go_back()
@@ -157,7 +159,7 @@ class Stepper:
         """To the call's outputs. A side passes in what this gave for eager, and adds the same."""
         objects, gradients = self.objects(), self.arrivals.sums()
         state = self.late_state(objects)
-        own = [[name for name in self.side.tensors if name in gradients], sorted(state)]
+        own = [[name for name in self.side.tensors if name in gradients], list(state)]
         weights, names = json.loads(eagers) if eagers else own
         state = {name: one for name, one in objects.items() if is_dense(one)} | state
         observer, paired = self.observer, self.paired()

@@ -40,6 +40,7 @@ class TargetSide final : public Side {
           continue;
         }
         StepPair pair = eager->step(instance_, i, passes);
+        if (instance_.is_live()) take_traits(build);
         if (!watch.step(pair.own, std::move(pair.eager))) eager.reset();
         calls.emplace_back(std::move(pair.own)).outcome = {};
       }

@@ -42,6 +42,18 @@ def for_each_module_class(torch: Any, visit: Callable[[Any], None]) -> None:
     torch.nn.Module.__init_subclass__ = classmethod(new_class)
 
 
+def for_each_optimizer(torch: Any, visit: Callable[[Any], None]) -> None:
+    """Those to come."""
+    usual = torch.optim.Optimizer.__init__
+
+    @functools.wraps(usual)
+    def new_optimizer(optimizer: Any, *args: Any, **kwargs: Any) -> None:
+        usual(optimizer, *args, **kwargs)
+        visit(optimizer)
+
+    torch.optim.Optimizer.__init__ = new_optimizer
+
+
 def subclasses_of(base: type) -> list[type]:
     direct: list[type] = base.__subclasses__()
     below = [found for cls in direct for found in (cls, *subclasses_of(cls))]

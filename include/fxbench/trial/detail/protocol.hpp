@@ -9,6 +9,8 @@
 #include <string_view>
 #include <vector>
 
+#include <fxbench/check/detail/judgement.hpp>
+#include <fxbench/check/detail/step_question.hpp>
 #include <fxbench/capture/detail/captured.hpp>
 #include <fxbench/core/detail/json.hpp>
 #include <fxbench/core/error.hpp>
@@ -38,6 +40,8 @@ enum class Verb : std::uint8_t {
   profile,
   evaluate,
   rest,
+  store_step,
+  judge_step,
   // A worker asks these of the process of a target's side.
   run,
   sample,
@@ -50,7 +54,7 @@ constexpr auto enum_names(Verb /*unused*/) {
   return std::to_array<std::string_view>(
       {"become",      "setup",   "machine", "capture", "cut",          "observe", "load",
        "load_target", "prepare", "time",    "recheck", "release",      "profile", "evaluate",
-       "rest",        "run",     "sample",  "peak",    "offer_native", "divert"});
+       "rest", "store_step", "judge_step",       "run",     "sample",  "peak",    "offer_native", "divert"});
 }
 
 /// What a report measures with. The specs are as they were given, options included.
@@ -112,6 +116,8 @@ FXBENCH_DETAIL_FIELDS(fxbench::detail::BuildStatus, forward_problem, backward_pr
                       graphs, grew, losses);
 FXBENCH_DETAIL_FIELDS(fxbench::detail::Prepared, build, forward_bytes, backward_bytes, source,
                       spoilt, events, runs_wrong);
+FXBENCH_DETAIL_FIELDS(fxbench::detail::StepQuestion, rank, role, shaken, roundoff, random);
+FXBENCH_DETAIL_FIELDS(fxbench::detail::Judgement, mismatch, checked, notes, widened);
 FXBENCH_DETAIL_FIELDS(fxbench::detail::Variant, source, base, context, python);
 FXBENCH_DETAIL_FIELDS(fxbench::detail::Entry, name, backward, checked, variant);
 FXBENCH_DETAIL_FIELDS(fxbench::detail::Site, nodes, weights, kernel, code, bytes);

@@ -13,6 +13,7 @@
 #include <utility>
 #include <vector>
 
+#include <fxbench/check/detail/step_judge.hpp>
 #include <fxbench/capture/capture.hpp>
 #include <fxbench/core/detail/file_guard.hpp>
 #include <fxbench/core/detail/memory.hpp>
@@ -137,6 +138,11 @@ class Server {
       case Verb::release:
         release(text(1));
         break;
+      case Verb::store_step:
+        if (!steps_) steps_.emplace(setup_.check_tolerance);
+        return steps_->scope().eval(text(1)).str();
+      case Verb::judge_step:
+        return encode(steps_.value().judge(decoded<StepQuestion>(request.at(1))));
       default:
         if (!side_) side_.emplace();
         return side_->answer(request, specs_, timers_);
@@ -290,6 +296,7 @@ class Server {
   SideRequests sides_;
   std::shared_ptr<ForkServer> forks_;
   std::map<std::string, Session> sessions_;
+  std::optional<StepJudge<>> steps_;  ///< Of a script.
   std::optional<SideServer<>> side_;  ///< Set if this process is that of a target's side.
 };
 

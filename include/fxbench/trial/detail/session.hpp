@@ -32,16 +32,6 @@ struct TurnHooks {
   std::function<void(const Measurement&)> after{};
 };
 
-/// For two sides that could not take turns, so that the machine may have changed between them.
-FXBENCH_LAZY std::optional<Comparison> compare_apart(const Measurement& baseline,
-                                                     const Measurement& own, Tolerance tolerance) {
-  if (!baseline.ok() || !own.ok()) return std::nullopt;
-  const double drift = 1 + (own.kernel_time.value_or(false) ? Drift{}.kernels : Drift{}.launches);
-  const Comparison plain = compare(baseline, own, tolerance);
-  return judge(baseline.median(), own.median(), {plain.ratio_low / drift, plain.ratio_high * drift},
-               tolerance);
-}
-
 /// It does each step that a Trial asks of it. A side is compiled once, however often it is timed.
 /// A template, so that only the units that make one pay to compile it.
 template <class = void>

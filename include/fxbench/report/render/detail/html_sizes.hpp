@@ -17,6 +17,11 @@
 
 namespace fxbench::detail {
 
+/// Where `value` lies on an axis that shows `low` at `from` and `high` at `to`.
+inline std::string place_between(double value, double low, double high, double from, double to) {
+  return format_fixed(from + (to - from) * (high > low ? (value - low) / (high - low) : 0.5), 1);
+}
+
 /// One pass of one graph under one timer, with a line for each spec. Both axes are logarithmic.
 class SizePlot {
  public:
@@ -38,9 +43,9 @@ class SizePlot {
       std::string path;
       drawn += "<g class=\"" + colour + "\">";
       for (const Point& point : points) {
-        const std::string x = place(point.size, smallest_.size, largest_.size, 10, 390);
+        const std::string x = place_between(point.size, smallest_.size, largest_.size, 10, 390);
         const std::string y =
-            place(log_of(point.time), log_of(shortest_), log_of(longest_), 170, 20);
+            place_between(log_of(point.time), log_of(shortest_), log_of(longest_), 170, 20);
         path += x + ',' + y + ' ';
         drawn += "<circle r=\"3\" cx=\"" + x + "\" cy=\"" + y + "\">" +
                  element("title", spec + ": " + format_time(point.time) + " at " +
@@ -63,10 +68,6 @@ class SizePlot {
     double size = std::numeric_limits<double>::quiet_NaN();
     Seconds time{};
   };
-
-  static std::string place(double value, double low, double high, double from, double to) {
-    return format_fixed(from + (to - from) * (high > low ? (value - low) / (high - low) : 0.5), 1);
-  }
 
   std::map<std::string, std::vector<Point>> lines_;
   Point smallest_;

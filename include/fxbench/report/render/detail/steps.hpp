@@ -27,6 +27,21 @@ FXBENCH_LAZY std::vector<const Row*> rows_with_losses(const WholeRun& run) {
   return rows;
 }
 
+/// For a script: where a step's time goes, and when it compiled.
+FXBENCH_LAZY std::vector<std::string> script_lines(const WholeRun& run) {
+  std::vector<std::string> lines;
+  std::vector<std::string> waits;
+  for (const Row& row : run.results) {
+    if (row.data_share) waits.push_back(format_share(*row.data_share) + " for " + row.spec);
+    std::vector<std::string> steps;
+    for (const std::int64_t step : row.compiled_at) steps.push_back(std::to_string(step));
+    if (!steps.empty())
+      lines.push_back(row.spec + " compiled in step" + (steps.size() > 1 ? "s " : " ") + join(steps, ", "));
+  }
+  if (!waits.empty()) lines.push_back("the share of a step that waits for data is " + join(waits, " and "));
+  return lines;
+}
+
 /// "after 20 steps the loss is 2.31 for inductor and 2.31 for eager; ..."
 FXBENCH_LAZY std::vector<std::string> loss_lines(const WholeRun& run) {
   const std::vector<const Row*> rows = rows_with_losses(run);
@@ -44,7 +59,7 @@ FXBENCH_LAZY std::vector<std::string> loss_lines(const WholeRun& run) {
       return (loss ? figure(*loss) : "not finite") + " for " + row->spec;
     };
     lines.push_back("after " + counted(steps, "step") + " the loss is " + last(rows[k]) + " and " +
-                    last(rows[0]) + "; on the way they are at most " + figure(gap) + " apart");
+                    last(rows[0]) + (gap == 0 ? "" : "; on the way they are at most " + figure(gap) + " apart"));
   }
   return lines;
 }

@@ -119,6 +119,8 @@ FXBENCH_LAZY std::string outcome_words(const Section& section, const std::string
   }
   if (timed->checked == Checked::no) more.emplace_back("its results were not checked");
   if (timed->checked == Checked::partly) more.emplace_back("its results were only partly checked");
+  if (constexpr double much = 0.25; timed->data_share > much)
+    more.push_back(format_share(*timed->data_share) + " of a step waits for data");
   if (!gains && !rival) {
     for (std::string& obstacle : obstacles(*section.run, timed))
       more.push_back(std::move(obstacle));
@@ -185,7 +187,11 @@ FXBENCH_LAZY std::vector<std::string> verdict_sentences(const std::vector<Sectio
 FXBENCH_LAZY std::vector<std::string> target_facts(const WholeRun& run) {
   const TargetSummary& target = run.target;
   std::vector<std::string> lines;
-  if (!run.results.empty()) {
+  if (target.steps > 0) {
+    lines.push_back("the time is of one step, after warm-up; it made " + counted(target.steps, "step") +
+                    (target.as_written ? ", as written" : ", with the named module compiled"));
+    for (std::string& line : script_lines(run)) lines.push_back(std::move(line));
+  } else if (!run.results.empty()) {
     lines.emplace_back(target.as_written
                            ? "it runs as written: specs apply where it calls torch.compile"
                            : "specs wrap the whole callable");

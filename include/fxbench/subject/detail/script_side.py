@@ -1,0 +1,249 @@
+R"""(script_side: one process of a script that runs as one side of a report, step by step."""
+
+import contextlib
+import functools
+import json
+import multiprocessing
+import os
+import signal
+import socket
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import torch
+
+from ...capture.detail.replayable import mark_float_arguments
+from ...capture.detail.script_hook import Hook
+from ...capture.detail.script_recorder import ScriptRecorder, flush_output
+from ...capture.detail.step_function import is_named, then_tell, watch_if_running
+from ...torch.detail.cache_keys import safely_cached
+from ...torch.detail.compile_sites import CompileSites, in_compiled_form
+from ...torch.detail.dynamo import entering_first
+from ...torch.detail.script_watch import seconds_compiling, watching_autocast, watching_graphs
+from ...torch.detail.script_watch import watching_loaders, watching_losses
+from .parcel import drop_parcel
+from .plain_side import answer_plainly
+from .results import Uncompared, result_leaves
+from .script_state import Groups, all_of_kind, generator_tensors, pack_groups, set_generators
+from .script_state import shake_weights, unpack_groups
+from .script_updates import Updates
+from .step_meter import StepMeter, digest_of
+
+# The source that comes with this one sets them.
+side_settings: dict[str, Any] = {}
+
+
+@contextlib.contextmanager
+def children_stopped() -> Iterator[None]:
+    """A loader's workers would fill their queues while the other side has its turn."""
+
+    def send(number: int) -> None:
+        for child in children:
+            with contextlib.suppress(OSError):
+                os.kill(child, number)
+
+    children = [child.pid for child in multiprocessing.active_children() if child.pid]
+    send(signal.SIGSTOP)
+    yield
+    send(signal.SIGCONT)
+
+
+class ScriptSide(ScriptRecorder):
+    """Its role is "own" or "twin", which compile, or "eager" or "shaken". See script_side.hpp."""
+
+    def __init__(self, hook: Hook) -> None:
+        self.role, self.step_name = hook.role, side_settings["step"]
+        self.compiles = self.role in ("own", "twin")
+        self.meter, self.steps = StepMeter(), 0
+        self.link: Any = None
+        self.sites = CompileSites(side_settings["compiler"], None)
+        self.running: list[dict[str, Any]] = []  # The arguments of the sites that it is in.
+        self.seeks_step, self.draws, self.entered_a_site = bool(self.step_name), False, False
+        self.dtypes: set[torch.dtype] = set()
+        self.first: dict[str, torch.Tensor] | None = None  # The weights before any update.
+        super().__init__(hook)
+        self.sites.original, self.sites.stack = hook.original_compile, self.watch
+        self.updates = Updates(self.before_update, None if self.step_name else self.end_step)
+
+    @contextlib.contextmanager
+    def watching(self) -> Iterator[None]:
+        contexts = [
+            safely_cached(),
+            side_settings["context"](),
+            watching_losses(lambda loss: self.meter.losses.append(loss)),
+            *watching_loaders(lambda seconds, batch: self.meter.add_wait(seconds, batch)),
+        ]
+        if not self.compiles:
+            contexts.append(watching_autocast(self.dtypes.add))
+        with contextlib.ExitStack() as stack:
+            self.watch_on_events = stack.enter_context(contextlib.ExitStack())
+            if self.role == "own":
+                self.watch_on_events.enter_context(self.events.watching())
+                contexts.append(watching_graphs(mark_float_arguments, self.recorded_if_own))
+            for context in contexts:
+                stack.enter_context(context)
+            yield
+
+    def recorded_if_own(self, module: torch.fx.GraphModule, compiled: Any) -> Any:
+        """PyTorch compiles some operators by itself."""
+        if not self.running:
+            return compiled
+        own = {key: self.running[-1].get(key) for key in ("backend", "mode", "options", "dynamic")}
+        return self.recorded(module, {k: v for k, v in own.items() if v is not None}, compiled)
+
+    def publish(self) -> None:
+        """Only between steps, where it costs them no time."""
+
+    def add_optimizer(self, optimizer: Any) -> None:
+        if not self.steps:
+            self.updates.expected.add(optimizer)
+
+    def compile(self, model: Any, options: dict[str, Any], place: str) -> Any:
+        if self.sites.own is not None or options.get("disable"):
+            return self.sites.compile(model, options, place)
+        if self.compiles:
+            with entering_first(functools.partial(self.enter_site, options)):
+                made = self.sites.compile(model, options, place)
+        else:
+            made = in_compiled_form(model, self.uncompiled)
+        code = getattr(model, "__code__", None)
+        if not (self.step_name and code and is_named(self.step_name, code, model.__module__)):
+            return made
+        self.seeks_step = False
+        return functools.wraps(made)(then_tell(made, torch.compiler.disable(self.end_step)))
+
+    def compile_forward(self, forward: Any) -> Any:
+        return self.compile(forward, {}, "--module")
+
+    def uncompiled(self, function: Any) -> Any:
+        def run(*args: Any, **kwargs: Any) -> Any:
+            if torch.compiler.is_compiling():
+                return function(*args, **kwargs)
+            self.enter_site({})()
+            self.meter.inputs = self.meter.inputs or (args, kwargs)
+            before = self.steps < 2 and not self.draws and digest_of(generator_tensors())
+            result = function(*args, **kwargs)
+            self.draws = self.draws or bool(before and before != digest_of(generator_tensors()))
+            return result
+
+        return functools.update_wrapper(run, function, updated=())
+
+    def enter_site(self, options: dict[str, Any]) -> Callable[[], Any]:
+        """Gives what is to follow the call."""
+        if not self.steps and os.path.exists(self.asked_to_park):  # Later, a step's end is near.
+            self.park()
+        if self.role == "shaken" and not self.entered_a_site:
+            shake_weights(all_of_kind(torch.nn.Parameter), side_settings["jitter"])
+        self.entered_a_site = True
+        if self.seeks_step:
+            tell = torch.compiler.disable(self.end_step)
+            self.seeks_step = not watch_if_running(self.step_name, tell)
+        self.running.append(options)
+        return self.running.pop
+
+    def before_update(self) -> None:
+        if self.first is not None:
+            return
+        weights = self.updates.state.groups()["weights"] if self.role == "own" else {}
+        self.first = {name: weight.detach().clone() for name, weight in weights.items()}
+        if self.role == "eager" and not self.steps:  # It has run ahead of the other side so far.
+            self.pause({"is_end": False})
+
+    def roundoff(self) -> float:
+        """Of the coarsest arithmetic that it is seen to use."""
+        weights = list(self.updates.state.weights.values())
+        for module in self.updates.state.modules.values():
+            weights += module.parameters()
+        dtypes = self.dtypes | {weight.dtype for weight in weights if weight.is_floating_point()}
+        if any(weight.is_cuda for weight in weights):
+            convolves = any(weight.dim() > 2 for weight in weights)
+            precisions = [torch.backends.cuda.matmul, *[torch.backends.cudnn.conv] * convolves]
+            dtypes |= {torch.float16 for one in precisions if one.fp32_precision == "tf32"}
+        return max((torch.finfo(d).eps / 2 for d in dtypes if d.itemsize > 1), default=0)
+
+    def end_step(self, result: Any = None) -> None:
+        record = self.meter.finish()
+        leaves = list(result_leaves(result, "result"))
+        self.outputs = {path: leaf for path, leaf in leaves if isinstance(leaf, torch.Tensor)}
+        if self.meter.loss is not None:
+            self.outputs = {"loss": self.meter.loss} | self.outputs
+        odd = (f"{path} is a {leaf.kind}" for path, leaf in leaves if isinstance(leaf, Uncompared))
+        self.steps += 1
+        record |= {
+            "stream": digest_of(generator_tensors()),
+            "draws": self.draws,
+            "roundoff": self.roundoff(),
+            "uncompared": next(odd, self.updates.state.uncompared()),
+            "device": f"cuda:{torch.cuda.current_device()}" if torch.cuda.is_initialized() else "cpu",
+            "compile_seconds": seconds_compiling(),
+        }
+        if self.role == "own" and (record["compiled"] or len(self.graphs) > self.sent):
+            self.send()
+        if self.events.given_up:  # While it is watched, Dynamo is asked about each call again.
+            self.watch_on_events.close()
+        self.given, self.profiles = Groups(), False
+        self.pause(record)
+        self.updates.begin()
+        self.updates.given, self.outputs = self.given.pop("gradients", {}), {}
+        self.first = {}
+        self.meter = StepMeter(self.profiles)
+
+    def pause(self, record: dict[str, Any]) -> None:
+        """Answers requests until it is told to go on. If fxbench has gone, so does this process."""
+        if self.link is None:
+            folder = os.open(self.hook.folder, os.O_PATH)  # A socket's name must be short.
+            with socket.socket(socket.AF_UNIX) as link:
+                link.connect(f"/proc/self/fd/{folder}/steps")
+                self.link = link.makefile("rw", encoding="utf-8")
+            os.close(folder)
+        world = torch.distributed
+        if world.is_available() and world.is_initialized():
+            record |= {"rank": world.get_rank(), "ranks": world.get_world_size()}
+        flush_output()
+        with children_stopped():
+            print(json.dumps(record), file=self.link, flush=True)
+            for line in self.link:
+                if line == "go\n":
+                    drop_parcel()
+                    return
+                reply = answer_plainly(json.loads(line), {"side": self})
+                print(json.dumps(reply), file=self.link, flush=True)
+        os._exit(1)
+
+    def ready(self, profiles: bool, keeps: bool) -> None:
+        """For the next step."""
+        self.profiles, self.updates.keeps = profiles, keeps
+
+    def pack(self, lends: bool, whole: bool) -> str:
+        groups = {"random": generator_tensors()}
+        if whole:
+            groups |= {"outputs": self.outputs, "gradients": self.updates.gradients}
+            groups |= self.updates.state.groups() | {"first": self.first or {}}
+        if self.role in ("twin", "shaken"):  # Their updates are from gradients of their own.
+            groups |= {"weights": {}, "moments": {}}
+        return pack_groups(groups, lends)
+
+    def follow(self, packed: str) -> None:
+        """Takes the state in which the other side began the step that is to come."""
+        given = unpack_groups(packed)
+        set_generators(given.get("random", {}))
+        self.updates.state.take(given)
+        weights = self.updates.state.weights
+        if self.role == "shaken" and "weights" in given:
+            shake_weights(weights.values(), side_settings["jitter"])
+        # Each goes to its device now, and not while the step is timed.
+        devices = {f"gradient of {name}": weight.device for name, weight in weights.items()}
+        gradients = {
+            name: gradient.to(devices.get(name.rstrip("'"), gradient.device), copy=True)
+            for name, gradient in given.get("gradients", {}).items()
+        }
+        self.given = {"gradients": gradients}
+        if not self.steps:
+            self.updates.given = gradients
+
+    def wind_up(self) -> None:
+        self.send()
+        self.hook.offer_classes(torch.nn.Module)
+
+
+""")"""

@@ -1,0 +1,88 @@
+R"""(script_watch: sees a script's loaders, losses, casts and graphs, and leaves them as they are."""
+
+import copy
+import time
+from collections.abc import Callable
+from typing import Any
+
+import torch
+
+from .dynamo import OUTPUT_GRAPH
+from .internals import around, internal, patched
+
+
+def unseen_by_dynamo(function: Any) -> Any:
+    """Its own frame is never compiled. Those that it calls are as before."""
+    internal("torch._dynamo.eval_frame.skip_code")(function.__code__)
+    return function
+
+
+def watching_loaders(visit: Callable[[float, Any], None]) -> list[Any]:
+    """Contexts in which `visit` gets each wait for a DataLoader, with the batch if one came."""
+
+    def watching(path: str, gives_batch: bool) -> Any:
+        usual = internal(path)
+
+        def timed(loader: Any) -> Any:
+            start, batch = time.perf_counter(), None
+            try:
+                return (batch := usual(loader))
+            finally:
+                visit(time.perf_counter() - start, batch if gives_batch else None)
+
+        return patched(path, unseen_by_dynamo(timed))
+
+    return [
+        watching("torch.utils.data.DataLoader.__iter__", False),
+        watching("torch.utils.data.dataloader._BaseDataLoaderIter.__next__", True),
+    ]
+
+
+def watching_losses(visit: Callable[[torch.Tensor], None]) -> Any:
+    """A context in which `visit` gets each single number that backward starts from."""
+    usual = torch.autograd.backward
+
+    @torch.compiler.disable
+    def note(loss: Any) -> None:
+        if isinstance(loss, torch.Tensor) and loss.numel() == 1:
+            is_product = loss.grad_fn is not None and loss.grad_fn.name() == "MulBackward0"
+            factor = getattr(loss.grad_fn, "_saved_other", None) if is_product else None
+            # That of a GradScaler. A Python number would be a float64.
+            scaled = factor is not None and factor.dtype == torch.float32 and not factor.dim()
+            with torch.no_grad():
+                visit(loss / factor if scaled and not factor.requires_grad else loss.detach())
+
+    def backward(tensors: Any, *args: Any, **kwargs: Any) -> Any:
+        note(tensors)
+        return usual(tensors, *args, **kwargs)
+
+    return patched("torch.autograd.backward", unseen_by_dynamo(backward))
+
+
+def watching_autocast(visit: Callable[[torch.dtype], None]) -> Any:
+    def enter(usual: Any, region: Any) -> Any:
+        if region._enabled:
+            visit(region.fast_dtype)
+        return usual(region)
+
+    return around("torch.amp.autocast_mode.autocast.__enter__", enter)
+
+
+def watching_graphs(
+    mark: Callable[[Any], None], wrap: Callable[[torch.fx.GraphModule, Any], Any]
+) -> Any:
+    """A context in which `wrap` gets each graph as Dynamo made it, and what the backend did."""
+
+    def compile_graph(usual: Any, output: Any, module: Any, *args: Any) -> Any:
+        mark(module)
+        before = torch.fx.GraphModule(module, copy.deepcopy(module.graph))  # A backend may edit it.
+        return wrap(before, usual(output, module, *args))
+
+    return around(f"{OUTPUT_GRAPH}.call_user_compiler", compile_graph)
+
+
+def seconds_compiling() -> float:
+    return float(internal("torch._dynamo.utils.calculate_time_spent")()["total_wall_time"])
+
+
+""")"""

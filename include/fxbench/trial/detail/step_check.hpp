@@ -1,0 +1,198 @@
+// The check of a script's steps: it moves the sides' tensors to a worker, and asks that to judge.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <memory>
+#include <string>
+#include <utility>
+
+#include <fxbench/core/lazy.hpp>
+#include <fxbench/subject/detail/rounding.hpp>
+#include <fxbench/trial/detail/script_side.hpp>
+#include <fxbench/trial/detail/worker.hpp>
+
+namespace fxbench::detail {
+
+/// The script's own side runs freely, and each other makes a step from that one's state. A twin and
+/// a shaken run start only when a step needs them.
+class StepCheck {
+ public:
+  /// With `apart`, one run lives at a time, and only the first step is judged. `plan` must outlive it.
+  StepCheck(const ScriptPlan& plan, WorkerOptions worker, bool apart,
+            std::function<void(const std::string&)> say)
+      : plan_(&plan), worker_(std::move(worker)), apart_(apart), say_(std::move(say)) {}
+
+  /// So that it is ready when the first step ends.
+  void start() { worker_.start(); }
+
+  /// Whether it has anything to learn from that step.
+  [[nodiscard]] bool wants(std::int64_t step) const { return is_open_ && (step == 1 || !apart_); }
+
+  [[nodiscard]] const Judgement& result() const { return result_; }
+
+  /// From a side that has just ended a step.
+  FXBENCH_LAZY void take(ScriptSide& side) {
+    const bool whole = wants(side.steps());
+    if (!whole && side.role() != "own") return;
+    if (whole) records_[side.role()] = side.records();
+    for (const StepRecord& one : side.records()) {
+      lending([&](bool lends) {
+        store(one.rank, "take", side.role(),
+              side.ask(one.rank, python_call("side.pack", lends && !apart_, whole)), apart_);
+      });
+    }
+  }
+
+  /// Has a side other than the script's own go on to the end of `step`. False if it ends before.
+  FXBENCH_LAZY bool bring_to(ScriptSide& side, std::int64_t step) {
+    while (side.steps() < step) {
+      const std::int64_t next = side.steps() + 1;
+      const bool state = next == step && wants(step);
+      for (const StepRecord& one : side.records()) {
+        const std::string path = side.folder() / ("start" + std::to_string(one.rank));
+        lending([&](bool lends) {
+          side.ask(one.rank, python_call("side.follow", store(one.rank, "pack_start", next, state,
+                                                              state && side.role() == "eager", lends, path)));
+        });
+      }
+      if (!side.advance()) return false;
+    }
+    return true;
+  }
+
+  /// Once that step of the own side and of eager have been taken.
+  FXBENCH_LAZY void judge(std::int64_t step) {
+    const std::size_t ranks = records_.at("own").size();
+    for (std::size_t rank = 0; rank < ranks && is_open_; ++rank) {
+      Judgement found = judge_rank(step, rank);
+      if (found.mismatch) {
+        found.mismatch->reason.insert(0, "in step " + std::to_string(step) + ", " +
+                                         (ranks > 1 ? "on rank " + std::to_string(rank) + ", " : ""));
+        is_open_ = false;
+      }
+      result_.add_step(std::move(found));
+    }
+    if (apart_ && plan_->steps > 1 && !result_.mismatch) {
+      result_.lower(Phase::forward, Checked::partly,
+                    "only its first step was compared, since two runs of it cannot go side by side");
+    }
+  }
+
+  void doubt(const std::string& why) { result_.lower(Phase::forward, Checked::partly, why); }
+
+ private:
+  template <class... Arguments>
+  std::string store(std::int64_t rank, const std::string& method, const Arguments&... arguments) {
+    const std::string call = python_call("step_stores[" + std::to_string(rank) + "]." + method, arguments...);
+    return decoded<std::string>(worker_.ask(Verb::store_step, {call}));
+  }
+
+  /// Some sandboxes keep one process out of another's memory on a GPU.
+  void lending(const std::function<void(bool)>& hand_over) {
+    try {
+      hand_over(lends_);
+    } catch (const Error& error) {
+      if (!std::exchange(lends_, false) || !worker_.running()) throw;
+      hand_over(false);
+    }
+  }
+
+  /// Its record of that step. Null if it could not make it.
+  FXBENCH_LAZY const StepRecord* from_helper(const std::string& role, std::int64_t step, std::size_t rank) {
+    if (helped_[role] != step) {
+      helped_[role] = step;
+      records_.erase(role);
+      std::unique_ptr<ScriptSide>& side = helpers_[role];
+      try {
+        if (!side) {
+          say_(role == "twin" ? "running it again, compiled to draw eager's random numbers"
+                              : "running it again with other rounding errors, to set the limits");
+          side = std::make_unique<ScriptSide>(*plan_, role, false, jitter_for(records_.at("eager")[0].roundoff));
+        }
+        if (bring_to(*side, step)) take(*side);
+      } catch (const SideEnded&) {
+        if (!apart_) throw;
+      }
+      if (apart_) side.reset();
+    }
+    return records_.contains(role) ? &records_.at(role).at(rank) : nullptr;
+  }
+
+  static bool are_alike(const std::vector<double>& a, const std::vector<double>& b) {
+    double gap = 0;
+    double size = 0;
+    for (std::size_t i = 0; i < std::min(a.size(), b.size()); ++i) {
+      gap = std::hypot(gap, a[i] - b[i]);
+      size = std::hypot(size, a[i]);
+    }
+    return a.size() == b.size() && gap <= size / 10;
+  }
+
+  /// Nobody is to blame, and later steps would fare no better.
+  Judgement give_up(std::int64_t step, const std::string& why) {
+    is_open_ = false;
+    Judgement found{.checked = {.forward = true, .vacuous = step == 1}};
+    found.lower(Phase::forward, Checked::partly,
+                why + ", so nothing was compared from step " + std::to_string(step) + " on");
+    return found;
+  }
+
+  FXBENCH_LAZY Judgement judge_rank(std::int64_t step, std::size_t rank) {
+    const StepRecord own = records_.at("own").at(rank);
+    const StepRecord eager = records_.at("eager").at(rank);
+    const std::string other_batches = "its batches differ from run to run, in spite of the same seeds";
+    StepQuestion question{.rank = own.rank, .roundoff = eager.roundoff};
+    const auto ask = [&] {
+      Judgement found = decoded<Judgement>(worker_.ask(Verb::judge_step, {encode(question)}));
+      if (!eager.uncompared.empty())
+        found.lower(Phase::forward, Checked::partly, eager.uncompared + ", which was not compared");
+      if (question.role == "twin")
+        found.notes.emplace_back("it draws other random numbers than eager, so a twin that draws eager's stood in");
+      if (question.role == "eager") {
+        found.other_stream = Phase::forward;
+        found.doubt_other_stream();
+      }
+      question.random = false;
+      return found;
+    };
+    const auto is_plain = [](const Judgement& found) { return !found.mismatch && !found.widened; };
+    const StepRecord* judged = &own;
+    // A GPU's generator only counts its draws, so equal states there prove little.
+    if (own.stream != eager.stream || (eager.draws && own.device != "cpu")) {
+      if (own.stream == eager.stream && !helpers_.contains("twin")) {
+        if (Judgement found = ask(); is_plain(found)) return found;
+      }
+      judged = plan_->spec.eager_random ? from_helper("twin", step, rank) : nullptr;
+      if (judged == nullptr || judged->stream != eager.stream) judged = &eager;
+      question.role = judged == &eager ? "eager" : "twin";
+      question.random = true;
+    }
+    if (judged->batch != eager.batch) return give_up(step, other_batches);
+    Judgement found = ask();
+    if (is_plain(found) || (found.mismatch && found.mismatch->limit == Distance{})) return found;
+    const StepRecord* shaken = from_helper("shaken", step, rank);
+    if (shaken == nullptr) return give_up(step, "a further run, to show what rounding can do, has failed");
+    if (shaken->batch != eager.batch || !are_alike(eager.inputs, shaken->inputs))
+      return give_up(step, other_batches);
+    question.shaken = true;
+    return ask();
+  }
+
+  const ScriptPlan* plan_;
+  Worker worker_;
+  bool apart_;
+  std::function<void(const std::string&)> say_;
+  bool lends_ = true;
+  bool is_open_ = true;
+  Judgement result_{.checked = {.forward = true}};
+  std::map<std::string, std::vector<StepRecord>> records_;  ///< By role.
+  std::map<std::string, std::unique_ptr<ScriptSide>> helpers_;
+  std::map<std::string, std::int64_t> helped_;  ///< The last step that each was asked for.
+};
+
+}  // namespace fxbench::detail
