@@ -5,8 +5,9 @@ from support import HERE, QUICK_WHOLE, THOROUGH, python, report, thorough
 
 RIVALS = HERE / "whole/rivals.py"
 NAMES = ["keys", "labels", "rebound_buffer", "cached_earlier_call", "numpy_output"]
-MORE = """jagged opaque own_generator latency batches step_weights cached_factor cached_array
-    idle_while_timed step_with_dropout compiled_on_one_side"""
+MORE = """jagged opaque own_generator latency batches cached_factor cached_array
+    idle_while_timed step_with_dropout compiled_on_one_side small_elements small_row cached_mean
+    reused_gradient idle_weight all_nan"""
 NAMES += MORE.split() * THOROUGH
 VERDICTS = {
     "wrong": {"mismatch"},
@@ -36,6 +37,13 @@ def test_the_reason_names_the_call_and_the_tensor(done):
     assert "input self.mean differs" in done.run("rebound_buffer", "wrong_idle")["reason"]
     assert "input out differs" in done.run("numpy_output", "wrong")["reason"]
     assert done.run("cached_earlier_call", "wrong")["reason"].startswith("in call 2, ")
+
+
+@thorough
+def test_a_result_that_proves_nothing_is_not_scored_as_right(done):
+    partly = done.rows("runs", spec="partly")
+    assert [run["target"].endswith("all_nan") for run in partly if run.get("vacuous")] == [True]
+    assert done.one("scores", spec="partly")["correct"] == len(partly) - 1
 
 
 @thorough

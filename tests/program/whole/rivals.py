@@ -139,25 +139,6 @@ def rebound_buffer():
     )
 
 
-def step_weights():
-    def stepper(decay):
-        torch.manual_seed(0)
-        model = nn.Sequential(nn.Linear(16, 32), nn.GELU(), nn.Linear(32, 4))
-        optimizer = torch.optim.AdamW(model.parameters(), lr=1e-3, weight_decay=decay)
-
-        def step(x):
-            loss = model(x).square().mean()
-            loss.backward()
-            optimizer.step()
-            optimizer.zero_grad()
-            return loss.detach()
-
-        return step
-
-    rivals = {"wrong": stepper(0), "never_wrong": stepper(0.01)}
-    return target(stepper(0.01), *(torch.randn(64, 16) for _ in range(3)), **rivals)
-
-
 def step_with_dropout():
     def stepper():
         torch.manual_seed(0)
@@ -173,7 +154,55 @@ def step_with_dropout():
 
         return step
 
-    return target(stepper(), *(torch.randn(64, 16) for _ in range(3)), never_wrong=stepper())
+    return target(stepper(), *(torch.randn(64, 16) for _ in range(3)), right=stepper())
+
+
+def small_elements():
+    def flushed(x):
+        y = x.softmax(-1)
+        return y * (y > 1e-4 * y.max())
+
+    def by_logs(x):
+        return x.log_softmax(-1).exp()
+
+    return target(lambda x: x.softmax(-1), torch.randn(4, 1000) * 8, wrong=flushed, right=by_logs)
+
+
+def small_row():
+    x = torch.randn(64, 64)
+    x[5] *= 1e-6
+    without = torch.arange(64)[:, None] != 5
+    return target(lambda x: x.sin(), x, wrong=lambda x: x.sin() * without)
+
+
+def cached_mean():
+    def likeness(a, b):
+        return (1 - nn.functional.cosine_similarity(a, b)).mean()
+
+    return target(likeness, (torch.randn(128, 1024), torch.randn(128, 1024)), wrong=once(likeness))
+
+
+def reused_gradient():
+    kept = torch.empty(8)
+
+    class Doubling(torch.autograd.Function):
+        forward = staticmethod(lambda _, x: x * 2)
+        backward = staticmethod(lambda _, gradient: torch.mul(gradient, 2, out=kept))
+
+    return target(lambda x: x * 2, torch.randn(8, requires_grad=True), wrong=Doubling.apply)
+
+
+def idle_weight():
+    used, idle = nn.Linear(8, 8), nn.Linear(8, 8)
+
+    def run(x):
+        return used(x) if idle else None
+
+    return target(run, torch.randn(4, 8), wrong=lambda x: used(x) + 0 * idle(x))
+
+
+def all_nan():
+    return target(lambda x: x.log(), -1 - torch.rand(8), partly=lambda x: x * torch.nan)
 
 
 def compiled_on_one_side():

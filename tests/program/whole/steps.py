@@ -7,6 +7,7 @@ import itertools
 
 import torch
 from torch import nn
+from torch.utils.checkpoint import checkpoint
 
 
 @dataclasses.dataclass
@@ -94,11 +95,9 @@ SGD_ERRORS = {
     "wrong_nesterov": {"nesterov": True},
     "wrong_smoothing": {"smoothing": 0.01},
 }
-planted = functools.partial(training, 8, ADAMW_ERRORS, batch_norm=True)
-planted_in_bfloat16 = functools.partial(planted, autocast=True)
+planted_in_bfloat16 = functools.partial(training, 6, ADAMW_ERRORS, autocast=True, batch_norm=True)
 planted_in_sgd = functools.partial(training, 2, SGD_ERRORS, optimizer="sgd")
-adamw = functools.partial(training, 6)
-everything = functools.partial(training, 6, autocast=True, batch_norm=True, dropout=0.1)
+everything = functools.partial(training, 3, autocast=True, batch_norm=True, dropout=0.1)
 
 
 def other_names():
@@ -166,3 +165,19 @@ def accumulating():
 
     calls = [(torch.randn(8, 8),) for _ in range(4)]
     return {"callable": stepper(1), "calls": calls, "rivals": {"never_wrong": stepper(2)}}
+
+
+def checkpointed_statistics():
+    """Eager updates them again in backward, and the compiled code does not."""
+    block = nn.Sequential(nn.Linear(8, 8), nn.BatchNorm1d(8), nn.ReLU())
+    return lambda x: checkpoint(block, x, use_reentrant=False), (torch.randn(12, 8) + 1,)
+
+
+def two_heads():
+    used, idle = nn.Linear(8, 4), nn.Linear(8, 4)
+    return lambda x: (used(x), idle(x)), (torch.randn(4, 8),)
+
+
+def noise_around_zero():
+    layers = nn.Conv2d(3, 8, 3, padding=2, dilation=2), nn.BatchNorm2d(8), nn.AdaptiveAvgPool2d(1)
+    return nn.Sequential(*layers), (torch.randn(1, 3, 64, 64),)

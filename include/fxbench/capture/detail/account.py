@@ -11,6 +11,7 @@ import torch
 
 from ...python.detail.places import NO_SOURCE
 from ...torch.detail.internals import Private
+from ...torch.detail.machine import finish_gpu
 
 GRAPH_RANGE = "fxbench graph"
 # Operators that allocate or read a size, and do no work on values.
@@ -19,8 +20,7 @@ BOOKKEEPING = ("aten::empty", "aten::new_empty", "aten::result_type", "aten::sym
 
 def finished_time() -> float:
     """The time once the GPU has caught up."""
-    if torch.cuda.is_initialized():
-        torch.cuda.synchronize()
+    finish_gpu()
     return time.perf_counter()
 
 

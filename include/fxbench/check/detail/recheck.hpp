@@ -98,9 +98,9 @@ class Recheck {
     const Outcome actual = scene->own(0);
     Judgement found = judge(*expected, *scene, actual);
     if (!found.mismatch && scene->overwritten) {
-      if (const auto output = scene->overwritten()) {
+      if (const auto place = scene->overwritten()) {
         found.mismatch =
-            mismatch_at(expected->expected(), {Group::output, *output},
+            mismatch_at(expected->expected(), *place,
                         "is overwritten by the next call, and eager's is not", Flaw::overwritten);
       }
     }

@@ -21,7 +21,7 @@ std::optional<Mismatch> find_wrong_small_elements(const std::vector<Suspect>& pa
   std::vector<Suspect> small;
   for (const Suspect& whole : passed) {
     const Figures& figures = whole.figures;
-    if (figures.is_discrete() || figures.users_limit || figures.change || !whole.repeats ||
+    if (figures.is_discrete() || figures.users_limit || figures.change || !whole.repeats || figures.is_residue() ||
         figures.found.error.max == 0 || rule_on(figures).kind > Ruling::Kind::widened) {
       continue;
     }
@@ -40,7 +40,9 @@ std::optional<Mismatch> find_wrong_small_elements(const std::vector<Suspect>& pa
                     times_rounding * std::max(own, figures.moved.value_or(Distance{}).rms));
   };
   const auto exceeds = [&](const Suspect& one) {
-    return one.figures.found.error.rms > limit_of(one.figures);
+    const Figures& figures = one.figures;
+    const bool is_noise = figures.own && figures.own->error.rms > figures.found.scale.rms / 100;
+    return !is_noise && figures.found.error.rms > limit_of(figures);
   };
   open = leeway.measure_rounding(open, exceeds);
   if (open.empty()) return std::nullopt;

@@ -29,6 +29,7 @@ class WholeSide:
     def __init__(self, observer: Observer, last: int, backward: bool) -> None:
         self.observer, self.last, self.backward = observer, last, backward
         self.did = ""
+        self.kept: KeptOutputs | None = None
         self.first: list[Observed] = []
 
     def stage(self, occasion: str, rotates: bool, weights: bool) -> None:
@@ -37,7 +38,7 @@ class WholeSide:
         side = self.observer.side
         if not side.is_eager:  # This stands for the timing.
             side.age(max(8, 3 * len(side.calls)), self.backward)
-            self.kept = KeptOutputs(self.observer)
+            self.kept = KeptOutputs(self.observer, self.backward)
         self.variation = Variation(self.observer, weights)
         self.observer.one_root = occasion == "one_output"
         if occasion in ("other_values", "other_addresses"):
@@ -148,8 +149,8 @@ def stage_both(
 def require_nothing_overwritten(other: WholeSide, group: str, index: int) -> None:
     if group == "gradient" and other.observer.spoilt_gradient:
         raise SystemExit("mismatch: backward writes to the gradient that it is given")
-    if group == "output" and index in other.kept.overwritten():
-        raise SystemExit(f"mismatch: output {index} is overwritten by the next call")
+    if other.kept and (group, index) in other.kept.overwritten():
+        raise SystemExit(f"mismatch: {group} {index} is overwritten by the next call")
     say_it_matches()
 
 

@@ -11,6 +11,7 @@ from torch.nn import Parameter
 from ...capture.detail.calls import is_differentiable, is_plain
 from ...capture.detail.live_tensors import make_reset, random_state, seed_everything
 from ...capture.detail.reach import tensors_in
+from ...torch.detail.machine import finish_gpu
 from ...torch.detail.subclasses import is_wrapper, type_name
 from .checksum import checksum_of
 from .results import Uncompared, result_leaves
@@ -149,7 +150,7 @@ class Observer:
             tensor.grad = None
         with side.ambient(), side.counting_time():
             result = side.call(i)
-            self.wait()
+            finish_gpu()
         returned, left = list(result_leaves(result)), self.left_behind(i)
         leaves, self.left = [*returned, *left], [name for name, _ in left]
         self.outputs = [leaf for _, leaf in leaves if isinstance(leaf, torch.Tensor)]
@@ -173,10 +174,6 @@ class Observer:
         self.lacking += [] if comparable else [name]
         self.state += 1
 
-    def wait(self) -> None:
-        if torch.cuda.is_initialized():
-            torch.cuda.synchronize()
-
     def roots(self) -> list[tuple[torch.Tensor, torch.Tensor]]:
         """Each with the gradient that backward starts from."""
         store = self.side.whole.output_gradients[self.i]
@@ -184,15 +181,15 @@ class Observer:
         roots = roots[:1] if self.one_root else roots
         return [(y, -store.of(k, y) if self.opposite else store.of(k, y).clone()) for k, y in roots]
 
-    def backward(self) -> None:
+    def backward(self, as_users: bool = True) -> None:
         side, roots = self.side, self.roots()
         seeds = [seed for _, seed in roots]
         sums = [checksum_of(seed) for seed in seeds if is_plain(seed)]
         with side.ambient(), side.counting_time():
             every = list(side.roots_among(self.i, self.outputs).values())
             backward = side.backward_of(self.i, every)
-            self.gradients = backward.run([y for y, _ in roots], seeds, as_users=True)
-            self.wait()
+            self.gradients = backward.run([y for y, _ in roots], seeds, as_users)
+            finish_gpu()
         now = [checksum_of(seed) for seed in seeds if is_plain(seed)]
         self.spoilt_gradient = now != sums and not side.rival  # Some kernel libraries do.
 

@@ -55,7 +55,7 @@ class VariedProgram : boost::noncopyable {
     return outcome;
   }
 
-  std::optional<std::size_t> overwritten() {
+  std::optional<Place> overwritten() {
     const Tensors held = std::exchange(held_, {});
     std::vector<std::size_t> changed;
     for (std::size_t i = 0; i < held.size(); ++i) {
@@ -69,7 +69,7 @@ class VariedProgram : boost::noncopyable {
     const Tensors one = outputs_of(eager);
     const Tensors next = outputs_of(eager);
     for (const std::size_t i : changed) {
-      if (i < one.size() && !spans_meet(layout_of(one[i]), layout_of(next.at(i)))) return i;
+      if (i < one.size() && !spans_meet(layout_of(one[i]), layout_of(next.at(i)))) return Place{Group::output, i};
     }
     return std::nullopt;
   }

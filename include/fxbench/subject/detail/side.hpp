@@ -71,8 +71,8 @@ struct Scene {
 
   // Each of the rest may be empty.
 
-  /// An earlier output that `own` has overwritten, where eager's next call does not.
-  std::function<std::optional<std::size_t>()> overwritten{};
+  /// An earlier output or gradient that `own` has overwritten, where eager's next call does not.
+  std::function<std::optional<Place>()> overwritten{};
   /// The side's call with the same values in other tensors, if it can be given others.
   std::function<std::optional<Outcome>()> elsewhere{};
   /// Eager's call after as many as the side has had. Set if calls can change a state of their own.

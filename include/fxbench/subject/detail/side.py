@@ -140,8 +140,9 @@ class Side:
         leaves = {name: t for name, t in self.tensors.items() if t.requires_grad and t.is_leaf}
         self.without_grad = {name: t for name, t in leaves.items() if t.grad is None}
         self.back_up()
-        self.find_buffers(function)
-        self.generators = objects_in({"": [function, instance.calls]}, torch.Generator).values()
+        parts = objects_in({"": [function, instance.calls]}, torch.nn.Module | torch.Generator)
+        self.find_buffers([part for part in parts.values() if isinstance(part, torch.nn.Module)])
+        self.generators = [part for part in parts.values() if isinstance(part, torch.Generator)]
         self.calls = instance.calls
         self.instance = dataclasses.replace(instance, function=function)
         self.given = self.instance.tensors()  # What its own function and calls held at first.
@@ -170,12 +171,12 @@ class Side:
         fixed = torch.nn.Parameter  # It is a weight, even as an argument.
         self.arguments = [t for n in passed if is_plain(t := tensors[n]) and type(t) is not fixed]
 
-    def find_buffers(self, function: Any) -> None:
+    def find_buffers(self, modules: list[torch.nn.Module]) -> None:
         """A call that binds one anew has as good as written to it."""
         names = {id(tensor): name for name, tensor in self.tensors.items()}
         self.buffers = {
             names[id(tensor)]: (module._buffers, key)
-            for module in objects_in({"": function}, torch.nn.Module).values()
+            for module in modules
             if isinstance(getattr(module, "_buffers", None), dict)  # TorchScript's is not.
             for key, tensor in module._buffers.items()
             if id(tensor) in names

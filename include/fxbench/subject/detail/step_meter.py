@@ -12,13 +12,9 @@ import torch
 
 from ...capture.detail.reach import tensors_in
 from ...torch.detail.internals import Private
+from ...torch.detail.machine import finish_gpu
 from .checksum import checksum_of
 from .step_state import is_dense
-
-
-def finish_gpu() -> None:
-    if torch.cuda.is_initialized():
-        torch.cuda.synchronize()
 
 
 def digest_of(value: Any) -> str:

@@ -24,11 +24,15 @@ struct Staging {
   Passes passes;
   std::string setup;  ///< As in Varied.
 
+  void keep_outputs(TargetInstance<>& instance) const {
+    instance.host().execute("kept = " + python_call("KeptOutputs", Code{"observer"}, passes.backward));
+  }
+
   /// Comes before the side's calls. The `first` time, it keeps an earlier call's outputs.
   void ready(bool first) const {
     if (varies) side->host().divert();
     passes.entering(Phase::forward);
-    if (first && is_last) side->host().execute("kept = KeptOutputs(observer)");
+    if (first && is_last) keep_outputs(*side);
   }
 
   /// Which of those have changed since, as a list in Python.
@@ -36,16 +40,16 @@ struct Staging {
     return is_last ? side->host().text("kept.overwritten()") : "[]";
   }
 
-  /// The first of the `changed` outputs that eager's next call leaves alone.
-  [[nodiscard]] std::optional<std::size_t> overwritten(const std::string& changed) const {
+  /// One of those that eager's next call leaves alone.
+  [[nodiscard]] std::optional<Place> overwritten(const std::string& changed) const {
     if (changed == "[]") return std::nullopt;
     TargetInstance<> eager(target, dropout);
-    eager.host().execute("kept = KeptOutputs(observer)");
+    keep_outputs(eager);
     const Varied<> varied(eager, setup);
-    eager.replay(0, call, 0, {.backward = false});
-    const std::string first =
-        eager.host().text("min({*" + changed + "} - {*kept.overwritten()}, default='')");
-    return first.empty() ? std::nullopt : std::optional(std::stoul(first));
+    eager.replay(0, call, 0, {passes.backward});
+    const Json own = parse_json(eager.host().text("json.dumps(sorted({*" + changed + "} - {*kept.overwritten()}))"));
+    if (own.empty()) return std::nullopt;
+    return Place{decoded<Group>(own.back()[0]), decoded<std::size_t>(own.back()[1])};
   }
 };
 
@@ -78,7 +82,7 @@ class StagedCall {
     return outcome;
   }
 
-  std::optional<std::size_t> overwritten() { return at_.overwritten(changed_); }
+  std::optional<Place> overwritten() { return at_.overwritten(changed_); }
 
   std::optional<Outcome> elsewhere() {
     // A copy of them may not fit.

@@ -26,22 +26,26 @@ def set_aside(tensors: dict[str, torch.Tensor]) -> dict[str, torch.Tensor]:
 
 
 class KeptOutputs:
-    """Those of one more last call, to see whether later ones leave them alone."""
+    """Those of one more last call, and its gradients, to see whether later ones leave them alone."""
 
-    def __init__(self, observer: Observer) -> None:
+    def __init__(self, observer: Observer, backward: bool) -> None:
         side, last = observer.side, len(observer.side.calls) - 1
-        self.kept: list[tuple[int, torch.Tensor, str]] = []
+        self.kept: list[tuple[tuple[str, int], torch.Tensor, str]] = []
         if side.remarks.private_memory:
             return
         side.restore()
         observer.skip_over(0, last, backward=False)
         observer.forward(last)
+        if backward and observer.roots():
+            observer.backward(as_users=False)  # That may copy them.
         inputs = {memory_of(tensor) for tensor in side.inputs_of(last).values()}
-        own = ((k, y) for k, y in enumerate(observer.outputs) if is_plain(y))
-        self.kept = [(k, y.detach(), checksum_of(y)) for k, y in own if memory_of(y) not in inputs]
-        observer.outputs = []
+        for group, tensors in (("output", observer.outputs), ("gradient", observer.gradients)):
+            for k, y in enumerate(tensors):
+                if y is not None and is_plain(y) and memory_of(y) not in inputs:
+                    self.kept.append(((group, k), y.detach(), checksum_of(y)))
+        observer.outputs, observer.gradients = [], []
 
-    def overwritten(self) -> list[int]:
+    def overwritten(self) -> list[tuple[str, int]]:
         found = []
         for k, output, before in self.kept:
             with contextlib.suppress(RuntimeError):  # As an output of CUDA graphs then raises.

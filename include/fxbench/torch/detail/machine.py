@@ -34,6 +34,11 @@ def begin_side(serial: bool) -> int:
     return os.getpid()
 
 
+def finish_gpu() -> None:
+    if torch.cuda.is_initialized():
+        torch.cuda.synchronize()
+
+
 def collect_garbage() -> None:
     gc.collect()
 
