@@ -40,7 +40,8 @@ inline int run_command_line(Catalog catalog, const Defaults& defaults, int argc,
       .default_specs = defaults.specs.empty() ? names_of(catalog.specs) : defaults.specs,
       .default_timers = defaults.timers.empty() ? names_of(catalog.timers) : defaults.timers};
   context.catalog = std::move(catalog);
-  if (const std::string_view command = argc > 1 ? argv[1] : ""; command == "capture" || command == "report") {
+  if (const std::string_view command = argc > 1 ? argv[1] : "";
+      command == "capture" || command == "report") {
     const auto* dashes = std::find(argv, argv + argc, std::string_view("--"));
     if (dashes != argv + argc) context.after_dashes.assign(dashes + 1, argv + argc);
     argc = static_cast<int>(dashes - argv);

@@ -59,7 +59,9 @@ def test_its_files_are_no_worse_than_after_a_plain_run(plain):
 def test_its_losses_are_those_of_a_plain_run(plain, tmp_path):
     seeded = "import runpy, sys, torch; torch.manual_seed(0); sys.argv[:1] = []\n"
     seeded += "runpy.run_path(sys.argv[0], run_name='__main__')"
-    assert not python("-c", seeded, LOOP, "--short-batch", "--backend=none", cwd=tmp_path).returncode
+    assert not python(
+        "-c", seeded, LOOP, "--short-batch", "--backend=none", cwd=tmp_path
+    ).returncode
     losses = [json.loads(line)["loss"] for line in (tmp_path / "run/log.jsonl").open()]
     for run in plain.rows("runs"):
         assert run["losses"] == pytest.approx(losses[:9], rel=1e-4)
@@ -134,7 +136,9 @@ def test_a_function_ends_the_steps_and_two_that_conflict_run_in_turn(tmp_path):
     with socket.socket() as free:
         free.bind(("127.0.0.1", 0))
         port = free.getsockname()[1]
-    run = compiled_run(on_script(tmp_path, SCRIPTS / "serving.py", port, flags=(*flags, "--overwrite")))
+    run = compiled_run(
+        on_script(tmp_path, SCRIPTS / "serving.py", port, flags=(*flags, "--overwrite"))
+    )
     assert run["checked"] == "partly" and "only its first step" in run["doubt"] and run["ratio"]
 
 

@@ -7,8 +7,8 @@
 #include <string_view>
 
 #include <fxbench/core/lazy.hpp>
-#include <fxbench/core/verdict.hpp>
 #include <fxbench/core/units.hpp>
+#include <fxbench/core/verdict.hpp>
 
 namespace fxbench {
 

@@ -34,7 +34,8 @@ FXBENCH_DETAIL_FIELDS(fxbench::GraphSummary, name, hash, same_as, file, parent, 
 FXBENCH_DETAIL_LATER_FIELDS(fxbench::GraphSummary, target, function, outgrown, sizes);
 FXBENCH_DETAIL_FIELDS(fxbench::Row, graph, spec, timer, phase, script, compile, replay, notes,
                       checked, host_low, host_high);
-FXBENCH_DETAIL_LATER_FIELDS(fxbench::Row, accuracy, doubt, deviations, killed, graphs, events, grew, vacuous, losses, data_share, compiled_at);
+FXBENCH_DETAIL_LATER_FIELDS(fxbench::Row, accuracy, doubt, deviations, killed, graphs, events, grew,
+                            vacuous, losses, data_share, compiled_at);
 FXBENCH_DETAIL_FIELDS(fxbench::ComparisonRow, graph, timer, phase, baseline, spec, flagged);
 FXBENCH_DETAIL_FIELDS(fxbench::TimeShare, name, share);
 FXBENCH_DETAIL_FIELDS(fxbench::TargetSummary, name, status, reason, covered, outside, events,

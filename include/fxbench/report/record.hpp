@@ -80,7 +80,7 @@ struct Row {
   std::string doubt{};  ///< Why it is checked only partly. It is among the notes too.
   /// Differences from eager that are no mismatch, such as other strides. They are notes too.
   std::vector<std::string> deviations{};
-  bool killed = false;  ///< It failed because something else ended its process.
+  bool killed = false;   ///< It failed because something else ended its process.
   bool vacuous = false;  ///< The check proves nothing, as where eager's output is all NaN.
 
   // The rest is for runs.

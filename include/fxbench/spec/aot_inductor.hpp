@@ -7,10 +7,10 @@
 
 #include <torch/csrc/inductor/aoti_package/model_package_loader.h>
 
-#include <fxbench/spec/detail/eager_random.hpp>
 #include <fxbench/core/detail/file_guard.hpp>
 #include <fxbench/core/detail/scratch.hpp>
 #include <fxbench/core/source.hpp>
+#include <fxbench/spec/detail/eager_random.hpp>
 #include <fxbench/spec/detail/modules.hpp>
 #include <fxbench/subject/program.hpp>
 

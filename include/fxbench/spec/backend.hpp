@@ -5,10 +5,10 @@
 #include <string>
 #include <string_view>
 
-#include <fxbench/spec/detail/eager_random.hpp>
 #include <fxbench/capture/capture.hpp>
 #include <fxbench/core/detail/file.hpp>
 #include <fxbench/core/source.hpp>
+#include <fxbench/spec/detail/eager_random.hpp>
 #include <fxbench/spec/detail/modules.hpp>
 #include <fxbench/subject/labels.hpp>
 #include <fxbench/subject/options.hpp>

@@ -5,8 +5,8 @@
 #include <string_view>
 #include <vector>
 
-#include <fxbench/spec/detail/eager_random.hpp>
 #include <fxbench/core/source.hpp>
+#include <fxbench/spec/detail/eager_random.hpp>
 #include <fxbench/spec/detail/modules.hpp>
 #include <fxbench/subject/labels.hpp>
 #include <fxbench/subject/options.hpp>

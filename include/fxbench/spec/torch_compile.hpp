@@ -4,8 +4,8 @@
 #include <string>
 #include <string_view>
 
-#include <fxbench/spec/detail/eager_random.hpp>
 #include <fxbench/core/source.hpp>
+#include <fxbench/spec/detail/eager_random.hpp>
 #include <fxbench/spec/detail/modules.hpp>
 #include <fxbench/subject/options.hpp>
 #include <fxbench/subject/program.hpp>

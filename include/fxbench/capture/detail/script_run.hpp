@@ -58,13 +58,14 @@ struct ScriptRole {
 };
 
 /// Fills a folder for the front of PYTHONPATH, from which each Python imports `sitecustomize`.
-FXBENCH_LAZY void write_hook(const std::filesystem::path& folder, const CaptureOptions& options, const ScriptRole& role) {
+FXBENCH_LAZY void write_hook(const std::filesystem::path& folder, const CaptureOptions& options,
+                             const ScriptRole& role) {
   const Source hook = capture_modules().source("script_hook");
   const std::string values =
       options.save_inputs.empty() ? "" : std::filesystem::absolute(options.save_inputs).string();
-  const std::string start =
-      python_call("Hook", folder.string(), ::getpid(), options.module, options.calls, values, role.name) +
-      ".install()";
+  const std::string start = python_call("Hook", folder.string(), ::getpid(), options.module,
+                                        options.calls, values, role.name) +
+                            ".install()";
   // Under a name in angle brackets, its lines are not taken for the user's.
   write_file(folder / "sitecustomize.py",
              "exec(compile(" + python_string(source_text(hook) + start) +
@@ -87,8 +88,12 @@ class ScriptRun {
   /// Is given each graph when it appears, and again when its counts have changed.
   using Keep = std::function<void(const PlacedGraph&)>;
 
-  ScriptRun(const std::vector<std::string>& words, CaptureOptions options, Keep keep, ScriptRole role = {})
-      : options_(std::move(options)), keep_(std::move(keep)), role_(std::move(role)), launch_(plan_launch(words)) {
+  ScriptRun(const std::vector<std::string>& words, CaptureOptions options, Keep keep,
+            ScriptRole role = {})
+      : options_(std::move(options)),
+        keep_(std::move(keep)),
+        role_(std::move(role)),
+        launch_(plan_launch(words)) {
     if (!options_.device.empty()) throw InputError("a script chooses its own device");
     if (options_.grad != Grad::automatic) throw InputError("a script chooses its own grad mode");
     if (options_.calls < 0) throw InputError("the number of calls is below zero");
@@ -255,8 +260,8 @@ class ScriptRun {
     some.resize(std::min<std::size_t>(some.size(), 8));
     const std::string offer = some.empty() ? "" : "; it has " + join(some, ", ");
     if (!options_.module.empty()) return name + " has no module class " + options_.module + offer;
-    return nothing + "torch.compile. To " + (role_.name.empty() ? "capture" : "compile") + " a module all the same, name its class with " +
-           "--module CLASS" + offer;
+    return nothing + "torch.compile. To " + (role_.name.empty() ? "capture" : "compile") +
+           " a module all the same, name its class with " + "--module CLASS" + offer;
   }
 
   CaptureOptions options_;

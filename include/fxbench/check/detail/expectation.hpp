@@ -11,13 +11,13 @@
 #include <utility>
 #include <vector>
 
-#include <fxbench/check/detail/small_elements.hpp>
 #include <fxbench/check/detail/difference.hpp>
 #include <fxbench/check/detail/distribution.hpp>
 #include <fxbench/check/detail/judgement.hpp>
 #include <fxbench/check/detail/leeway.hpp>
 #include <fxbench/check/detail/parts.hpp>
 #include <fxbench/check/detail/properties.hpp>
+#include <fxbench/check/detail/small_elements.hpp>
 #include <fxbench/core/accuracy.hpp>
 #include <fxbench/subject/detail/outcome.hpp>
 
@@ -93,7 +93,8 @@ class BasicExpectation {
     std::erase_if(all, [&](const Suspect& suspect) { return random.contains(suspect.place); });
     if (auto found = conclude(all, phase, result)) return found;
     if (auto found = find_wrong_small_elements(all, leeway_, *expected_)) return found;
-    if (phase == Phase::backward) return compare_presence(actual, *expected_, about.one_output, result);
+    if (phase == Phase::backward)
+      return compare_presence(actual, *expected_, about.one_output, result);
     note_all_nan(result);
     compare_strides(actual, *expected_, result);
     return about.aliasing ? compare_aliasing(actual, *expected_, result) : std::nullopt;
@@ -138,9 +139,10 @@ class BasicExpectation {
         const bool shared = group == Group::input && a.has_storage() && a.is_alias_of(b);
         if (shared) continue;
         pairs.push_back({a, b, {.rtol = 2 * relative_tolerance(b.scalar_type())}});
-        candidates.push_back({{group, i},
-                              pairs.back(),
-                              {.dtype = b.scalar_type(), .gradient = expected_->is_gradient({group, i})}});
+        candidates.push_back(
+            {{group, i},
+             pairs.back(),
+             {.dtype = b.scalar_type(), .gradient = expected_->is_gradient({group, i})}});
       }
     }
     const std::vector<bool> same = identical(pairs);
@@ -254,7 +256,7 @@ class BasicExpectation {
   std::optional<Mismatch> judge_random(const Outcome& actual, const JudgedSide& about,
                                        std::map<Place, Distance> margins, Judgement& result) {
     std::erase_if(margins, [&](auto& entry) {
-      result.note_other_stream(entry.first.phase());
+      result.other_stream.insert(entry.first.phase());
       return !expected_->find(entry.first).defined();
     });
     std::vector<Pair> pairs;
@@ -361,7 +363,8 @@ class BasicExpectation {
     }
     // A gradient is added to something, where the sign of a zero is lost.
     const auto has_signs = [&](auto& each) {
-      return each.figures.found.zero_signs > 0 && !each.figures.gradient && !expected_->is_state(each.place);
+      return each.figures.found.zero_signs > 0 && !each.figures.gradient &&
+             !expected_->is_state(each.place);
     };
     if (const Suspect* one = first(has_signs)) {
       add_deviation(result, expected_->label(one->place) +

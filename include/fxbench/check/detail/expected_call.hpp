@@ -59,7 +59,7 @@ class ExpectedCall {
   /// For a call that cannot be made again. What depends on random numbers is left out.
   Judgement judge_once(const Outcome& actual, bool backward) {
     Judgement found = judge(actual, {.backward = backward});
-    return found.other_stream ? Judgement{.mismatch = found.mismatch} : found;
+    return found.other_stream.empty() ? found : Judgement{.mismatch = found.mismatch};
   }
 
  private:

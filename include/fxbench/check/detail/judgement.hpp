@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -42,23 +43,18 @@ struct Judgement {
   std::optional<Mismatch> mismatch{};
   Coverage checked{};
   std::vector<std::string> notes{};
-  /// The first pass in which it draws other random numbers than eager, if any.
-  std::optional<Phase> other_stream{};
-  bool widened = false;       ///< Some tensor passed only with a wider limit.
+  /// The passes whose results depend on random numbers that are not eager's.
+  std::set<Phase> other_stream{};
+  bool widened = false;  ///< Some tensor passed only with a wider limit.
 
   void lower(Phase phase, Checked to, const std::string& note) {
     if (to == Checked::partly) checked.doubt(phase, note);
     add_once(notes, note);
   }
 
-  void note_other_stream(std::optional<Phase> phase) {
-    if (phase) other_stream = std::min(other_stream.value_or(*phase), *phase);
-  }
-
   /// For when nothing else has shown that what depends on those numbers is right.
   void doubt_other_stream() {
-    for (const Phase phase : {Phase::forward, Phase::backward}) {
-      if (!other_stream || phase < *other_stream) continue;
+    for (const Phase phase : other_stream) {
       lower(phase, Checked::partly,
             "it draws other random numbers than eager, so what depends on them was not compared "
             "value by value");
@@ -72,7 +68,7 @@ struct Judgement {
   void add(const Judgement& other) {
     checked.add(other.checked);
     for (const std::string& note : other.notes) add_once(notes, note);
-    note_other_stream(other.other_stream);
+    other_stream.insert(other.other_stream.begin(), other.other_stream.end());
     widened = widened || other.widened;
     if (other.mismatch && (!mismatch || (other.is_settled() && !is_settled())))
       mismatch = other.mismatch;
@@ -82,7 +78,8 @@ struct Judgement {
   /// stay only if they are news.
   void add_step(Judgement step) {
     const bool doubts = step.checked.of(Phase::forward) < checked.of(Phase::forward);
-    if (!notes.empty() && !doubts && !step.mismatch && (widened || !step.widened)) step.notes.clear();
+    if (!notes.empty() && !doubts && !step.mismatch && (widened || !step.widened))
+      step.notes.clear();
     add(step);
   }
 

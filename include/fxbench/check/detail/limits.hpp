@@ -168,7 +168,8 @@ inline Ruling rule_on(const Figures& figures) {
     const bool is_loose = limit.rms >= size.rms / (figures.gradient ? 2 : 5) ||
                           error.rms >= 0.15 * size.rms ||
                           (!figures.gradient && error.max >= size.max / 4);
-    const bool specials_right = error.specials == 0 || (figures.to_exact && figures.to_exact->specials == 0);
+    const bool specials_right =
+        error.specials == 0 || (figures.to_exact && figures.to_exact->specials == 0);
     return {(is_loose && !negligible) || !specials_right ? loose : widened, limit};
   }
   if (can_jump && discrete) {

@@ -294,7 +294,9 @@ class Probe : boost::noncopyable {
     const at::Generator generator = seeded_generator(output.device(), ++shaken_);
     for_each_piece({writable(output)}, [&](const Tensors& piece) {
       const at::Tensor wide = piece[0].to(at::kDouble);
-      const at::Tensor factor = action_ == Action::lean ? wide.sign().mul(share / 4).add(1) : wide.clone().uniform_(1 - share, 1 + share, generator);
+      const at::Tensor factor = action_ == Action::lean
+                                    ? wide.sign().mul(share / 4).add(1)
+                                    : wide.clone().uniform_(1 - share, 1 + share, generator);
       piece[0].copy_(wide.mul(factor.masked_fill(wide.eq(wide.round()), 1)));
     });
   }

@@ -80,8 +80,9 @@ FXBENCH_LAZY std::optional<Mismatch> compare_aliasing(const Outcome& actual,
 
 /// An optimizer passes over a parameter whose gradient is None, and decays one whose gradient is
 /// zeros. From `one_output` alone that is a deviation, since the real loss may use them all.
-FXBENCH_LAZY std::optional<Mismatch> compare_presence(const Outcome& actual, const Outcome& expected,
-                                                      bool one_output, Judgement& result) {
+FXBENCH_LAZY std::optional<Mismatch> compare_presence(const Outcome& actual,
+                                                      const Outcome& expected, bool one_output,
+                                                      Judgement& result) {
   for (const std::size_t i : expected.parameters) {
     const Place place{Group::gradient, i};
     const bool present = actual.find(place).defined();

@@ -44,7 +44,7 @@ class Recheck {
 
  private:
   void judge_occasions() {
-    if (result_.other_stream && passes_.backward && !result_.mismatch) {
+    if (!result_.other_stream.empty() && passes_.backward && !result_.mismatch) {
       // It needs copies of all weights, which may not fit, and it can only add to a doubt.
       if (const auto problem = attempt([&] { result_.mismatch = compare_derivatives(*side_); }))
         add_once(result_.notes, "its gradients were not set against its slope: " + problem->reason);
@@ -122,7 +122,9 @@ class Recheck {
           {.outcome = expected.expected(), .ran_backward = expected.has_gradients()}};
       const Judgement quick =
           ExpectedCall<>(bare, {}).judge(actual, {.backward = passes_.backward, .one_output = one});
-      if (!quick.mismatch) return {.checked = {.deviations = one ? quick.checked.deviations : std::vector<std::string>{}}};
+      if (!quick.mismatch)
+        return {
+            .checked = {.deviations = one ? quick.checked.deviations : std::vector<std::string>{}}};
     }
     return expected.judge(actual, {passes_.backward, side_->same_random(), scene.own, true, one});
   }
@@ -143,7 +145,9 @@ class Recheck {
       found.mismatch->call = static_cast<std::int64_t>(scene.call);
       found.mismatch->written_file = FileGuard::of_this_process().written_files();
     }
-    if (!result_.other_stream) found.doubt_other_stream();
+    // The first part has either doubted those that it saw, or cleared them.
+    for (const Phase known : result_.other_stream) found.other_stream.erase(known);
+    found.doubt_other_stream();
     result_.absorb(found, running_);
     return true;
   }

@@ -55,7 +55,7 @@ class Reference : boost::noncopyable {
   Judgement judge(const AnySpec& spec, Side& side, BuildStatus& build, const Passes& passes,
                   bool values) {
     Judgement found = judge_start(spec, side, build, passes, values && has_values());
-    if (found.other_stream && !found.is_settled() && !build.forward_problem) {
+    if (!found.other_stream.empty() && !found.is_settled() && !build.forward_problem) {
       const Passes checked{found.checked.backward, passes.entering};
       if (!matches_with_eagers_numbers(found, spec, checked)) {
         found.doubt_other_stream();
@@ -200,8 +200,7 @@ class Reference : boost::noncopyable {
     if (!problem) {
       problem = attempt([&] {
         subject_->guarded([&] {
-          found = ExpectedCall<>(std::move(eager), tolerance_)
-                      .judge(own.outcome, about);
+          found = ExpectedCall<>(std::move(eager), tolerance_).judge(own.outcome, about);
         });
       });
     }
@@ -225,7 +224,8 @@ class Reference : boost::noncopyable {
     BuildStatus build;
     attempt([&] {
       passes.entering(Phase::forward);
-      const python::Entered context(python::Namespace(*spec.eager_random).eval(spec.eager_random->call));
+      const python::Entered context(
+          python::Namespace(*spec.eager_random).eval(spec.eager_random->call));
       const std::unique_ptr<Side> side = subject_->open(spec);
       twin = judge_start(spec, *side, build, passes, true);
       if (twin.mismatch && side->same_random())
@@ -253,7 +253,7 @@ class Reference : boost::noncopyable {
       Judgement second = twin_->judge_start(spec, *side, build, passes, true, /*aliasing=*/false);
       if (const auto& raised = build.problem(Phase::backward)) throw Error(raised->reason);
       if (second.mismatch) second.mismatch->without_dropout = true;
-      if (!second.mismatch && !second.other_stream && second.checked.forward)
+      if (!second.mismatch && second.other_stream.empty() && second.checked.forward)
         result.notes.emplace_back(
             "with dropout switched off, which is not timed, it matches eager");
       result.absorb(second, Occasion::warm, ", with dropout switched off");

@@ -10,8 +10,8 @@
 
 namespace fxbench::detail {
 
-/// Looks at the elements of `passed` that could have been zeroed within its limit. They are wrong if
-/// they are off by a good part of their own size, where rounding moves eager's far less.
+/// Looks at the elements of `passed` that could have been zeroed within its limit. They are wrong
+/// if they are off by a good part of their own size, where rounding moves eager's far less.
 template <class Void>
 std::optional<Mismatch> find_wrong_small_elements(const std::vector<Suspect>& passed,
                                                   Leeway<Void>& leeway, const Outcome& expected) {
@@ -21,8 +21,9 @@ std::optional<Mismatch> find_wrong_small_elements(const std::vector<Suspect>& pa
   std::vector<Suspect> small;
   for (const Suspect& whole : passed) {
     const Figures& figures = whole.figures;
-    if (figures.is_discrete() || figures.users_limit || figures.change || !whole.repeats || figures.is_residue() ||
-        figures.found.error.max == 0 || rule_on(figures).kind > Ruling::Kind::widened) {
+    if (figures.is_discrete() || figures.users_limit || figures.change || !whole.repeats ||
+        figures.is_residue() || figures.found.error.max == 0 ||
+        rule_on(figures).kind > Ruling::Kind::widened) {
       continue;
     }
     Suspect& part = small.emplace_back(Suspect{whole.place, whole.pair, {.dtype = figures.dtype}});

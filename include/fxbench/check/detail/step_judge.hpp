@@ -66,7 +66,8 @@ class StepJudge {
     if (question.shaken) shaken = [&](double /*jitter*/) { return outcome("shaken", "shaken"); };
     Judgement found = BasicExpectation<>(eager, {}, shaken, tolerance_)
                           .judge(outcome(question.role, "own"), {.aliasing = false});
-    std::erase_if(found.notes, [](const std::string& note) { return note.starts_with("no float64"); });
+    std::erase_if(found.notes,
+                  [](const std::string& note) { return note.starts_with("no float64"); });
     return found;
   }
 
@@ -103,7 +104,8 @@ class StepJudge {
     }
     const auto rows = statistics.read(count);
     double largest = 0;
-    for (std::size_t i = names.outputs.size(); i < count; ++i) largest = std::max(largest, rows[i][1][2]);
+    for (std::size_t i = names.outputs.size(); i < count; ++i)
+      largest = std::max(largest, rows[i][1][2]);
     for (std::size_t i = 0; i < count; ++i) {
       const Place place{Group::output, i};
       if (rows[i][0][0] > 0 && rows[i][1][0] == 0)
@@ -115,7 +117,8 @@ class StepJudge {
       if (law.own.size() < least_steps) continue;
       const Distance margin{.rms = law.size / 10 + largest / 100, .mean = 1};
       if (const std::string flaw = departure(law.own, law.eager, margin, 7); !flaw.empty())
-        return mismatch_at(eager, place, boost::replace_all_copy(flaw, " seeds", " steps"), Flaw::distribution);
+        return mismatch_at(eager, place, boost::replace_all_copy(flaw, " seeds", " steps"),
+                           Flaw::distribution);
     }
     return std::nullopt;
   }

@@ -53,8 +53,10 @@ inline int run_report_command(ReportArguments arguments, const CommandContext& c
   ReportOptions& options = arguments.options;
   const std::vector<std::string>& script = context.after_dashes;
   if (arguments.targets.empty() == script.empty())
-    throw InputError("give either a TARGET such as model.py:build, or -- and a script with its arguments");
-  if (script.empty() && (arguments.steps || !arguments.step.empty() || !arguments.capture.module.empty()))
+    throw InputError(
+        "give either a TARGET such as model.py:build, or -- and a script with its arguments");
+  if (script.empty() &&
+      (arguments.steps || !arguments.step.empty() || !arguments.capture.module.empty()))
     throw InputError("--steps, --step and --module are for a script, which comes after --");
   if (!script.empty() && arguments.capture.wrap)
     throw InputError("a script runs as it is written; --module CLASS compiles a module of it");
@@ -83,8 +85,11 @@ inline int run_report_command(ReportArguments arguments, const CommandContext& c
   for (const std::string& name : arguments.targets)
     targets.push_back(
         {name, arguments.capture.device, arguments.capture.grad, arguments.capture.wrap});
-  Gathered gathered = script.empty() ? gather(targets, pool, options, arguments.capture.save_inputs)
-      : gather_script({script, arguments.capture, arguments.steps.value_or(ScriptPlan{}.steps), arguments.step}, pool, options);
+  Gathered gathered =
+      script.empty() ? gather(targets, pool, options, arguments.capture.save_inputs)
+                     : gather_script({script, arguments.capture,
+                                      arguments.steps.value_or(ScriptPlan{}.steps), arguments.step},
+                                     pool, options);
   for (const std::string& note : gathered.notes) {
     if (options.progress) options.progress(note);
   }
@@ -116,13 +121,23 @@ inline void add_report_command(CLI::App& app, CommandContext& context) {
   command.footer(
       "A spec is NAME, NAME:key=value:key=value, LABEL=NAME..., or LABEL=file.py:function for a "
       "Dynamo backend.\nFor a training script: fxbench report --steps 20 -- train.py ARGS");
+  command.add_option(
+      "TARGET", arguments->targets,
+      "file.py:function, a KernelBench file or folder, a .pt2 file, or saved graphs");
   command
-      .add_option("TARGET", arguments->targets,
-                  "file.py:function, a KernelBench file or folder, a .pt2 file, or saved graphs");
-  command.add_option_function<std::int64_t>("--steps", [arguments](std::int64_t count) { arguments->steps = count; },
-          "How many steps of a script to run")->check(CLI::Range(1, 1'000'000))->default_str(std::to_string(ScriptPlan{}.steps));
-  command.add_option("--step", arguments->step, "A script's step ends when this returns, and not at the optimizer's step")->type_name("FUNCTION");
-  command.add_option("--module", arguments->capture.module, "Compile this module class, in a script that does not call torch.compile")->type_name("CLASS");
+      .add_option_function<std::int64_t>(
+          "--steps", [arguments](std::int64_t count) { arguments->steps = count; },
+          "How many steps of a script to run")
+      ->check(CLI::Range(1, 1'000'000))
+      ->default_str(std::to_string(ScriptPlan{}.steps));
+  command
+      .add_option("--step", arguments->step,
+                  "A script's step ends when this returns, and not at the optimizer's step")
+      ->type_name("FUNCTION");
+  command
+      .add_option("--module", arguments->capture.module,
+                  "Compile this module class, in a script that does not call torch.compile")
+      ->type_name("CLASS");
   command.add_option("-o,--output", options.output, "The folder to write to")
       ->default_str(options.output.string());
   add_list(command, "--specs", arguments->specs,

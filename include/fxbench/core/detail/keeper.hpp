@@ -10,8 +10,8 @@
 #include <algorithm>
 #include <csignal>
 #include <cstddef>
-#include <filesystem>
 #include <exception>
+#include <filesystem>
 #include <functional>
 #include <map>
 #include <optional>
@@ -73,7 +73,8 @@ inline std::vector<int> open_descriptors() {
   std::error_code ignored;
   for (const auto& entry : std::filesystem::directory_iterator("/proc/self/fd", ignored))
     numbers.push_back(std::stoi(entry.path().filename()));
-  std::erase_if(numbers, [](int number) { return ::fcntl(number, F_GETFD) < 0; });  // The listing's.
+  std::erase_if(numbers,
+                [](int number) { return ::fcntl(number, F_GETFD) < 0; });  // The listing's.
   return numbers;
 }
 
@@ -83,7 +84,8 @@ inline std::vector<int> open_descriptors() {
 class KeptProgram : boost::noncopyable {
  public:
   /// Throws Error if it cannot be started. The keeper first calls `confine`, which may throw that.
-  KeptProgram(Spawn& spawn, const std::vector<std::string>& command, const std::function<void()>& confine = {})
+  KeptProgram(Spawn& spawn, const std::vector<std::string>& command,
+              const std::function<void()>& confine = {})
       : KeptProgram(spawn, command, confine, socket_pair(SOCK_STREAM)) {
     const std::string error = link_->receive([] { return true; }).value_or("cannot fork");
     if (!error.empty()) throw Error(error);
@@ -106,8 +108,8 @@ class KeptProgram : boost::noncopyable {
   void release() { dismiss_keeper("release"); }
 
  private:
-  KeptProgram(Spawn& spawn, const std::vector<std::string>& command, const std::function<void()>& confine,
-              std::pair<Descriptor, Descriptor> ends)
+  KeptProgram(Spawn& spawn, const std::vector<std::string>& command,
+              const std::function<void()>& confine, std::pair<Descriptor, Descriptor> ends)
       : keeper_(::fork()), link_(std::move(ends.first)) {
     if (keeper_ != 0) return;
     link_.reset();
@@ -115,7 +117,8 @@ class KeptProgram : boost::noncopyable {
     ::_exit(0);
   }
 
-  static void keep(Spawn& spawn, const std::vector<std::string>& command, const std::function<void()>& confine, Descriptor end) noexcept {
+  static void keep(Spawn& spawn, const std::vector<std::string>& command,
+                   const std::function<void()>& confine, Descriptor end) noexcept {
     std::vector<int> inherited = open_descriptors();
     std::erase(inherited, end.get());
     LineSocket link(std::move(end));

@@ -31,7 +31,8 @@ inline std::string path_through(const Descriptor& open) {
 }
 
 inline bool is_inside(const std::filesystem::path& path, const std::filesystem::path& folder) {
-  return std::mismatch(folder.begin(), folder.end(), path.begin(), path.end()).first == folder.end();
+  return std::mismatch(folder.begin(), folder.end(), path.begin(), path.end()).first ==
+         folder.end();
 }
 
 /// It is for a process that has one thread, and holds for all that this goes on to start.
@@ -65,7 +66,8 @@ class PrivateLayer {
              !cover(top, lower, path_through(in_memory) + name);
     });
     for (std::size_t i = 0; i < real.size(); ++i)
-      ::mount(path_through(real[i]).c_str(), left_real[i].c_str(), nullptr, MS_BIND | MS_REC, nullptr);
+      ::mount(path_through(real[i]).c_str(), left_real[i].c_str(), nullptr, MS_BIND | MS_REC,
+              nullptr);
     std::filesystem::current_path(here);
     return tops;
   }
@@ -77,8 +79,11 @@ class PrivateLayer {
       const Descriptor file(::open(("/proc/self/" + name).c_str(), O_WRONLY | O_CLOEXEC));
       return ::write(file.get(), text.data(), text.size()) > 0;
     };
-    const auto itself = [](unsigned id) { return std::to_string(id) + ' ' + std::to_string(id) + " 1"; };
-    return set("setgroups", "deny") && set("uid_map", itself(user)) && set("gid_map", itself(group));
+    const auto itself = [](unsigned id) {
+      return std::to_string(id) + ' ' + std::to_string(id) + " 1";
+    };
+    return set("setgroups", "deny") && set("uid_map", itself(user)) &&
+           set("gid_map", itself(group));
   }
 
   FXBENCH_LAZY static Paths mount_points() {
@@ -94,9 +99,9 @@ class PrivateLayer {
   FXBENCH_LAZY static Paths tops_of(const Paths& places) {
     const Paths mounts = mount_points();
     const auto is_one_piece = [&](const std::filesystem::path& folder) {
-      return folder.has_relative_path() && std::none_of(mounts.begin(), mounts.end(), [&](auto& point) {
-        return point != folder && is_inside(point, folder);
-      });
+      return folder.has_relative_path() &&
+             std::none_of(mounts.begin(), mounts.end(),
+                          [&](auto& point) { return point != folder && is_inside(point, folder); });
     };
     const auto is_own = [](const std::filesystem::path& folder) {
       struct stat facts{};
@@ -107,11 +112,14 @@ class PrivateLayer {
     Paths tops;
     for (const std::filesystem::path& place : places) {
       std::error_code ignored;
-      std::filesystem::path top = std::filesystem::weakly_canonical(std::filesystem::absolute(place), ignored);
+      std::filesystem::path top =
+          std::filesystem::weakly_canonical(std::filesystem::absolute(place), ignored);
       while (top.has_relative_path() && !std::filesystem::is_directory(top, ignored))
         top = top.parent_path();
       const bool is_device = is_inside(top, "/dev") && !is_inside(top, "/dev/shm");
-      if (is_device || is_inside(top, "/proc") || is_inside(top, "/sys") || !is_own(top) || !is_one_piece(top)) continue;
+      if (is_device || is_inside(top, "/proc") || is_inside(top, "/sys") || !is_own(top) ||
+          !is_one_piece(top))
+        continue;
       while (is_own(top.parent_path()) && is_one_piece(top.parent_path())) top = top.parent_path();
       if (std::any_of(tops.begin(), tops.end(), [&](auto& known) { return is_inside(top, known); }))
         continue;
@@ -121,7 +129,8 @@ class PrivateLayer {
     return tops;
   }
 
-  static bool cover(const std::filesystem::path& top, const Descriptor& lower, const std::string& own) {
+  static bool cover(const std::filesystem::path& top, const Descriptor& lower,
+                    const std::string& own) {
     struct stat facts{};
     ::stat(top.c_str(), &facts);
     for (const char* part : {"", "/upper", "/work"}) ::mkdir((own + part).c_str(), 0700);

@@ -17,6 +17,11 @@ def compiled_module(code: str, name: str) -> bytes:
     return marshal.dumps(compile(code, name, "exec"))
 
 
+def compile_ahead(module: str) -> None:
+    """For the forks of this process."""
+    compiled_module(module, f"<{module[2 : module.index(':')]}>")
+
+
 def run(code: str, mode: str, scope: dict[str, Any]) -> Any:
     """Code that defines things is registered by name, for tracebacks, `inspect` and Dynamo."""
     own = re.match(r"# (fxbench/\w+/\w+):", code)

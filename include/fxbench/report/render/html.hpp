@@ -12,7 +12,6 @@
 #include <utility>
 #include <vector>
 
-#include <fxbench/report/render/detail/html_losses.hpp>
 #include <fxbench/core/detail/page.hpp>
 #include <fxbench/core/lazy.hpp>
 #include <fxbench/report/detail/preamble.hpp>
@@ -21,6 +20,7 @@
 #include <fxbench/report/render/detail/findings_table.hpp>
 #include <fxbench/report/render/detail/html_graph.hpp>
 #include <fxbench/report/render/detail/html_lines.hpp>
+#include <fxbench/report/render/detail/html_losses.hpp>
 #include <fxbench/report/render/detail/html_sizes.hpp>
 #include <fxbench/report/render/detail/html_style.hpp>
 #include <fxbench/report/render/detail/html_suite.hpp>
@@ -56,7 +56,8 @@ class ReportPage {
                      suite_html(report_) + verdicts_html() + opening() +
                          (targets_ > many ? findings_html() + targets_html()
                                           : targets_html() + findings_html()) +
-                         losses_html(sections_) + accounts_html() + totals_html() + sizes_html(sections_) + graphs_html());
+                         losses_html(sections_) + accounts_html() + totals_html() +
+                         sizes_html(sections_) + graphs_html());
   }
 
  private:

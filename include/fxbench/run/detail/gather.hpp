@@ -37,7 +37,7 @@ struct Gathered {
   bool wrap = false;
   bool dealt = false;           ///< It holds only this shard's targets, and all of each.
   Grad grad = Grad::automatic;  ///< Of the whole runs, in whichever shard.
-  std::vector<Row> steps{};  ///< A script's rows, which are complete.
+  std::vector<Row> steps{};     ///< A script's rows, which are complete.
 
   /// Null if the graph is part of no whole run.
   [[nodiscard]] const PlannedRun* run_of(const Graph& graph) const {

@@ -15,7 +15,9 @@ namespace fxbench::detail {
 FXBENCH_LAZY void require_fit_for_script(const Pool& pool, const ReportOptions& options) {
   const std::vector<AnySpec>& specs = pool.specs;
   if (specs.size() < 2 || !specs[0].is_eager || specs[1].is_eager)
-    throw InputError("a script runs in eager mode and under one spec, so --specs must begin as eager,inductor does");
+    throw InputError(
+        "a script runs in eager mode and under one spec, so --specs must begin as eager,inductor "
+        "does");
   if (!specs[1].callable_source)
     throw InputError(specs[1].name + " compiles in C++, which a script's own Python cannot");
   const std::vector<std::string> timers = names_of(pool.timers);
@@ -28,7 +30,8 @@ FXBENCH_LAZY void require_fit_for_script(const Pool& pool, const ReportOptions& 
 }
 
 /// `plan` gets its spec and its limits from the other two. Throws InputError as Lockstep does.
-FXBENCH_LAZY Gathered gather_script(ScriptPlan plan, const Pool& pool, const ReportOptions& options) {
+FXBENCH_LAZY Gathered gather_script(ScriptPlan plan, const Pool& pool,
+                                    const ReportOptions& options) {
   require_fit_for_script(pool, options);
   const std::string name = valid_utf8(plan_launch(plan.words).name);
   const bool as_written = plan.capture.module.empty();
@@ -40,15 +43,21 @@ FXBENCH_LAZY Gathered gather_script(ScriptPlan plan, const Pool& pool, const Rep
   };
   say("running it in eager mode and under " + plan.spec.name);
   ScriptSteps found =
-      Lockstep(std::move(plan), options.check ? std::optional(pool.options) : std::nullopt, options.tolerance, say).run();
-  Gathered all{.targets = {{.name = name, .events = found.captured.events, .device = found.device,
-                            .as_written = as_written, .steps = found.steps}},
+      Lockstep(std::move(plan), options.check ? std::optional(pool.options) : std::nullopt,
+               options.tolerance, say)
+          .run();
+  Gathered all{.targets = {{.name = name,
+                            .events = found.captured.events,
+                            .device = found.device,
+                            .as_written = as_written,
+                            .steps = found.steps}},
                .compiling = {{name, std::ssize(found.captured.graphs), true, true}},
                .steps = std::move(found.rows)};
   all.steps[0].spec = pool.specs[0].name;
   for (Row& row : all.steps) row.target = name;
   if (pool.specs.size() > 2)
-    all.notes.push_back(name + " ran under " + pool.specs[1].name + "; the later specs apply to its graphs alone.");
+    all.notes.push_back(name + " ran under " + pool.specs[1].name +
+                        "; the later specs apply to its graphs alone.");
   for (PlacedGraph& placed : found.captured.graphs) {
     if (!options.graphs) break;
     if (!placed.folder.empty()) placed.graph.name.insert(0, placed.folder + '_');

@@ -271,8 +271,10 @@ class SubjectProgress : boost::noncopyable {
     const auto& [measurements, comparisons] = timed.times;
     for (std::size_t i = 0; i < specs.size(); ++i) {
       const AnySpec& spec = *specs[i];
-      if (const auto& known = prepared(spec).build.problem(phase); known && known->status == Status::mismatch) {
-        step.results.emplace_back(problem_row(timer, phase, spec, *known)).measurement.samples = measurements[i].samples;
+      if (const auto& known = prepared(spec).build.problem(phase);
+          known && known->status == Status::mismatch) {
+        step.results.emplace_back(problem_row(timer, phase, spec, *known)).measurement.samples =
+            measurements[i].samples;
         continue;
       }
       if (const auto& problem = timed.problems[i]) {

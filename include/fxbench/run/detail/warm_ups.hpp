@@ -117,7 +117,8 @@ class WarmUps {
 
   FXBENCH_LAZY static std::optional<Seconds> compile(Worker& worker, const Graph& graph,
                                                      const AnySpec& spec, bool draws_as_eager) {
-    const Variant variant{.base = spec.name, .context = draws_as_eager ? spec.eager_random : std::nullopt};
+    const Variant variant{.base = spec.name,
+                          .context = draws_as_eager ? spec.eager_random : std::nullopt};
     Trial trial(in_worker(worker, graph), {{spec, true, variant}}, {.check = false});
     const std::optional<Seconds> took = trial.prepare(spec.name).build.compile_time;
     trial.release();

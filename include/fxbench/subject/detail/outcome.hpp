@@ -70,7 +70,8 @@ struct Outcome {
 
   [[nodiscard]] bool is_gradient(Place place) const {
     return place.group == Group::gradient ||
-           (is_state(place) && place.index + state < tensors[Group::output].size() + inner_gradients);
+           (is_state(place) &&
+            place.index + state < tensors[Group::output].size() + inner_gradients);
   }
 
   Tensors& operator[](Group group) { return tensors[group]; }

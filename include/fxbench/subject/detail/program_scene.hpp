@@ -69,7 +69,8 @@ class VariedProgram : boost::noncopyable {
     const Tensors one = outputs_of(eager);
     const Tensors next = outputs_of(eager);
     for (const std::size_t i : changed) {
-      if (i < one.size() && !spans_meet(layout_of(one[i]), layout_of(next.at(i)))) return Place{Group::output, i};
+      if (i < one.size() && !spans_meet(layout_of(one[i]), layout_of(next.at(i))))
+        return Place{Group::output, i};
     }
     return std::nullopt;
   }
@@ -187,7 +188,9 @@ FXBENCH_LAZY std::optional<Scene> stage_program(const Compiled& candidate, Occas
                  .elsewhere = [varied] { return varied->elsewhere(); }};
   }
   const Graph* graph = candidate.program().graph();
-  if (occasion != Occasion::other_sizes || graph == nullptr || !graph->other_sizes || !candidate.takes_arguments()) return std::nullopt;
+  if (occasion != Occasion::other_sizes || graph == nullptr || !graph->other_sizes ||
+      !candidate.takes_arguments())
+    return std::nullopt;
   std::optional<Program> other;
   if (const auto problem =
           attempt([&] { other = candidate.program().detail_with(*graph->other_sizes); }))

@@ -23,7 +23,8 @@ class ProgramSide final : public Side {
   ProgramSide(Program program, CompileFunction compile, std::vector<std::string> notes)
       : program_(std::move(program)), compile_(std::move(compile)), notes_(std::move(notes)) {}
 
-  std::vector<FirstCall> start(BuildStatus& build, const Passes& passes, const Watch& watch) override {
+  std::vector<FirstCall> start(BuildStatus& build, const Passes& passes,
+                               const Watch& watch) override {
     FirstCall first;
     const FirstRunHook record = watch.values ? recorder(first) : FirstRunHook{};
     build.forward_problem = attempt([&] { compiled_.emplace(program_, compile_, record); });

@@ -89,7 +89,8 @@ class Side : boost::noncopyable {
 
   /// Compiles, and makes the first calls.
   /// Nothing more is asked of a side, but `settle`, once `build` has a problem in forward.
-  virtual std::vector<FirstCall> start(BuildStatus& build, const Passes& passes, const Watch& watch) = 0;
+  virtual std::vector<FirstCall> start(BuildStatus& build, const Passes& passes,
+                                       const Watch& watch) = 0;
 
   /// Makes one of those calls again, from the same tensors. Throws what the side throws.
   virtual Outcome again(std::size_t call, std::uint64_t seed, const Passes& passes) = 0;

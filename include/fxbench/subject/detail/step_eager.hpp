@@ -31,7 +31,8 @@ class StepEager : boost::noncopyable {
   }
 
   /// Has `side` make call `i`. `setup` is as in Varied, and is in force for the side already.
-  StepPair step(TargetInstance<>& side, std::size_t i, const Passes& passes, std::string setup = {}) {
+  StepPair step(TargetInstance<>& side, std::size_t i, const Passes& passes,
+                std::string setup = {}) {
     call_ = i;
     setup_ = std::move(setup);
     StepPair pair;

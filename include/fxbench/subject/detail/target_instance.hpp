@@ -118,7 +118,8 @@ class TargetInstance : boost::noncopyable {
     Outcome& outcome = made.outcome;
     if (writes && !spec_) outcome.before = side.copies(written);
     passes.entering(Phase::forward);
-    made.raised = raised_by(python_call(add_state ? "stepper.forward" : "observer.forward", i, seed));
+    made.raised =
+        raised_by(python_call(add_state ? "stepper.forward" : "observer.forward", i, seed));
     if (made.raised) return made;
     if (add_state) add_state();
     const auto forward = record_from<ForwardRecord>(side.text("observer.after_forward()"));

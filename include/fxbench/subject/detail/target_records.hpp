@@ -83,7 +83,8 @@ Record record_from(const std::string& text) {
 FXBENCH_DETAIL_FIELDS(fxbench::detail::LayoutRecord, type, device, address, element_bytes, sizes,
                       strides);
 FXBENCH_DETAIL_FIELDS(fxbench::detail::ForwardRecord, form, texts, left, uncompared, outputs,
-                      inputs, gradients, parameters, state, inner_gradients, lacking, output_layouts, input_layouts, differentiable);
+                      inputs, gradients, parameters, state, inner_gradients, lacking,
+                      output_layouts, input_layouts, differentiable);
 FXBENCH_DETAIL_FIELDS(fxbench::detail::EndRecord, gradient_layouts, random, strays, spoilt_gradient,
                       unpaired, trains_unnamed);
 FXBENCH_DETAIL_FIELDS(fxbench::detail::TargetTraits, notes, seconds, private_memory, same_random,

@@ -25,7 +25,8 @@ struct Staging {
   std::string setup;  ///< As in Varied.
 
   void keep_outputs(TargetInstance<>& instance) const {
-    instance.host().execute("kept = " + python_call("KeptOutputs", Code{"observer"}, passes.backward));
+    instance.host().execute("kept = " +
+                            python_call("KeptOutputs", Code{"observer"}, passes.backward));
   }
 
   /// Comes before the side's calls. The `first` time, it keeps an earlier call's outputs.
@@ -47,7 +48,8 @@ struct Staging {
     keep_outputs(eager);
     const Varied<> varied(eager, setup);
     eager.replay(0, call, 0, {passes.backward});
-    const Json own = parse_json(eager.host().text("json.dumps(sorted({*" + changed + "} - {*kept.overwritten()}))"));
+    const Json own = parse_json(
+        eager.host().text("json.dumps(sorted({*" + changed + "} - {*kept.overwritten()}))"));
     if (own.empty()) return std::nullopt;
     return Place{decoded<Group>(own.back()[0]), decoded<std::size_t>(own.back()[1])};
   }
@@ -121,7 +123,8 @@ Scene step_scene(Staging<Void> at, const std::shared_ptr<StepEager<Void>>& steps
   };
   // Values that the program cannot take are not to be held against the side.
   const auto unfit = attempt([&] {
-    if (at.varies) TargetEager<Void>(at.target, at.dropout, at.setup).on_new_instance(at.call, {false});
+    if (at.varies)
+      TargetEager<Void>(at.target, at.dropout, at.setup).on_new_instance(at.call, {false});
   });
   if (unfit) return failing(*unfit);
   at.ready(/*first=*/true);

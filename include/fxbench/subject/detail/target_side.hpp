@@ -25,7 +25,8 @@ class TargetSide final : public Side {
         rival_(spec.is_rival),
         instance_(target_, dropout, spec) {}
 
-  std::vector<FirstCall> start(BuildStatus& build, const Passes& passes, const Watch& watch) override {
+  std::vector<FirstCall> start(BuildStatus& build, const Passes& passes,
+                               const Watch& watch) override {
     std::vector<FirstCall> calls;
     build.forward_problem = attempt([&] {
       SideHost& host = instance_.host();
@@ -100,8 +101,11 @@ class TargetSide final : public Side {
     if (one_output && (!passes.backward || !has_several_roots(i))) return std::nullopt;
     const bool varies = occasion == Occasion::other_values;
     if (varies) FileGuard::of_this_process().divert();
-    Staging<> staging{target_, dropout_, &instance_, i, i == last(), varies, passes,
-                      setup_for(varies, rotates) + (one_output ? "observer.one_root = True" : "")};
+    Staging<> staging{
+        target_,     dropout_,
+        &instance_,  i,
+        i == last(), varies,
+        passes,      setup_for(varies, rotates) + (one_output ? "observer.one_root = True" : "")};
     if (target_->steps() && !steps_) steps_ = std::make_shared<StepEager<>>(target_, dropout_);
     Scene scene = steps_ ? step_scene(std::move(staging), steps_) : call_scene(std::move(staging));
     scene.call = i;

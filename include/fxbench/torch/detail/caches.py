@@ -3,6 +3,7 @@ R"""(caches: sends the compilers to fxbench's own caches, so that the user's sta
 import contextlib
 import fcntl
 import hashlib
+import itertools
 import os
 import sys
 from collections.abc import Iterator
@@ -56,7 +57,7 @@ def own_caches(owner: str = "") -> Iterator[None]:
     folder = cache_folder()
     parts = "inductor-cache", "triton-cache", "extension-builds"
     inductor, triton, extensions = (os.path.join(folder, part) for part in parts)
-    for part in (inductor, triton, extensions):
+    for part in itertools.filterfalse(os.path.isdir, (inductor, triton, extensions)):
         try:
             os.makedirs(part, 0o700, exist_ok=True)  # Compiled code can hold a model's constants.
         except OSError as error:

@@ -23,7 +23,7 @@ struct LoadOptions {
   /// For a Target: forward stands for both passes, and there is no backward.
   bool together = false;
   CheckTolerance tolerance{};
-  bool serial = false;  ///< In a worker, Inductor starts no processes to compile its kernels.
+  bool serial = false;       ///< In a worker, Inductor starts no processes to compile its kernels.
   bool times_wrong = false;  ///< With `together`, a side that mismatches can still be timed.
 };
 

@@ -32,7 +32,10 @@ class Lockstep {
   /// `judge` is empty for no check.
   Lockstep(ScriptPlan plan, std::optional<WorkerOptions> judge, Tolerance tolerance,
            std::function<void(const std::string&)> say)
-      : plan_(std::move(plan)), judge_(std::move(judge)), tolerance_(tolerance), say_(std::move(say)) {}
+      : plan_(std::move(plan)),
+        judge_(std::move(judge)),
+        tolerance_(tolerance),
+        say_(std::move(say)) {}
 
   /// Throws InputError if the script fails in eager mode, makes no step, or compiles nothing.
   FXBENCH_LAZY ScriptSteps run() {
@@ -44,7 +47,8 @@ class Lockstep {
       for (const char* sign : {"Invalid cross-device link", "Value too large for defined"})
         plan_.layered = plan_.layered && why.find(sign) == std::string::npos;
       if (plan_.layered && ended.role.empty()) throw InputError(why);
-      say_("its " + ended.role + " run failed (" + why + "), so the two now run one after the other");
+      say_("its " + ended.role + " run failed (" + why +
+           "), so the two now run one after the other");
     }
     try {
       return attempt(/*apart=*/true);
@@ -126,7 +130,8 @@ class Lockstep {
       }
     } catch (const SideEnded& ended) {
       if (ended.role != "own") throw;
-      failure = {Status::failed, "in step " + std::to_string(own_.size() + 1) + ", " + ended.what()};
+      failure = {Status::failed,
+                 "in step " + std::to_string(own_.size() + 1) + ", " + ended.what()};
       if (!apart) {
         // If eager fails there too, and alike, it is the script's own fault.
         try {
@@ -165,8 +170,9 @@ class Lockstep {
   [[nodiscard]] std::string no_step() const {
     const std::string name = plan_launch(plan_.words).name;
     if (plan_.step.empty()) {
-      return name + " ended without a step of a torch.optim optimizer; name the function that "
-                    "makes one step with --step FUNCTION";
+      return name +
+             " ended without a step of a torch.optim optimizer; name the function that "
+             "makes one step with --step FUNCTION";
     }
     return name + " ended without a step: no function named " + plan_.step +
            " called anything that is compiled";
@@ -199,7 +205,8 @@ class Lockstep {
                                          : rounds.finish(Stop::max_samples);
     measured.timer = "wall";
     for (std::size_t i = warm_up_steps; i < history.size(); ++i) {
-      if (!history[i].compiled) measured.peak_bytes = std::max(measured.peak_bytes, history[i].peak);
+      if (!history[i].compiled)
+        measured.peak_bytes = std::max(measured.peak_bytes, history[i].peak);
     }
     if (const auto& problem = build.forward_problem) {
       measured.status = problem->status;
@@ -211,7 +218,8 @@ class Lockstep {
     if (waited && all > 0) row.data_share = *waited / all;
     for (std::size_t i = 0; i < history.size(); ++i) {
       row.losses.push_back(history[i].loss);
-      if (history[i].compiled && row.graphs) row.compiled_at.push_back(static_cast<std::int64_t>(i + 1));
+      if (history[i].compiled && row.graphs)
+        row.compiled_at.push_back(static_cast<std::int64_t>(i + 1));
     }
     return row;
   }
@@ -243,7 +251,8 @@ class Lockstep {
                                         : rounds.against(base, tolerance_);
     }
     if (!settled) {
-      own.measurement.warn("no step came after its warm-up and its compiling; ask for more --steps");
+      own.measurement.warn(
+          "no step came after its warm-up and its compiling; ask for more --steps");
       if (steps.size() < 8) own.comparison.value().verdict = Verdict::inconclusive;
     }
   }

@@ -131,7 +131,7 @@ AnySpec erase_spec() {
           .import_compiler = inner.import_compiler,
           .dataless_source = inner.dataless_source,
           .type = type + inner.type,
-.eager_random = inner.eager_random};
+          .eager_random = inner.eager_random};
       if (inner.source) outer.source = Spec::source_over(*inner.source);
       if constexpr (LabelsKernels<Spec>) outer.labelled_source = inner.labelled_source;
       return outer;

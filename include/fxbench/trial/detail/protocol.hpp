@@ -9,9 +9,9 @@
 #include <string_view>
 #include <vector>
 
+#include <fxbench/capture/detail/captured.hpp>
 #include <fxbench/check/detail/judgement.hpp>
 #include <fxbench/check/detail/step_question.hpp>
-#include <fxbench/capture/detail/captured.hpp>
 #include <fxbench/core/detail/json.hpp>
 #include <fxbench/core/error.hpp>
 #include <fxbench/graph/format.hpp>
@@ -52,9 +52,10 @@ enum class Verb : std::uint8_t {
 
 constexpr auto enum_names(Verb /*unused*/) {
   return std::to_array<std::string_view>(
-      {"become",      "setup",   "machine", "capture", "cut",          "observe", "load",
-       "load_target", "prepare", "time",    "recheck", "release",      "profile", "evaluate",
-       "rest", "store_step", "judge_step",       "run",     "sample",  "peak",    "offer_native", "divert"});
+      {"become",  "setup",       "machine",      "capture",    "cut",        "observe",
+       "load",    "load_target", "prepare",      "time",       "recheck",    "release",
+       "profile", "evaluate",    "rest",         "store_step", "judge_step", "run",
+       "sample",  "peak",        "offer_native", "divert"});
 }
 
 /// What a report measures with. The specs are as they were given, options included.
@@ -103,14 +104,16 @@ FXBENCH_DETAIL_FIELDS(fxbench::detail::Machine, environment, host_bytes, gpus);
 FXBENCH_DETAIL_FIELDS(fxbench::detail::Problem, status, reason, timed_out, killed);
 FXBENCH_DETAIL_FIELDS(fxbench::detail::ReplyStatus, problem, bad_input, damaged, ran_out, variables,
                       waited);
-FXBENCH_DETAIL_FIELDS(fxbench::detail::LoadOptions, check, share, together, tolerance, serial, times_wrong);
+FXBENCH_DETAIL_FIELDS(fxbench::detail::LoadOptions, check, share, together, tolerance, serial,
+                      times_wrong);
 FXBENCH_DETAIL_FIELDS(fxbench::detail::Loaded, problem, has_backward);
 FXBENCH_DETAIL_FIELDS(fxbench::detail::Distance, rms, max, mean, specials, differing);
 FXBENCH_DETAIL_FIELDS(fxbench::detail::Part, low, high, atol, rtol);
 FXBENCH_DETAIL_FIELDS(fxbench::detail::Mismatch, reason, group, index, limit, without_dropout, call,
                       flaw, occasion, tensor, part, unwritten, rotates, step, written_file);
 FXBENCH_DETAIL_FIELDS(fxbench::detail::Coverage, forward, backward, forward_accuracy,
-                      backward_accuracy, deviations, forward_doubt, backward_doubt, awaits_recheck, vacuous);
+                      backward_accuracy, deviations, forward_doubt, backward_doubt, awaits_recheck,
+                      vacuous);
 FXBENCH_DETAIL_FIELDS(fxbench::detail::BuildStatus, forward_problem, backward_problem, has_backward,
                       mismatch, checked, compile_time, replay, notes, failed_call, raises_as_eager,
                       graphs, grew, losses);

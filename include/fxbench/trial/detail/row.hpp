@@ -38,7 +38,7 @@ FXBENCH_LAZY Row row_of(const std::string& side, const Prepared& prepared, Phase
           .graphs = build.graphs,
           .events = prepared.events,
           .grew = build.grew,
-.losses = build.losses};
+          .losses = build.losses};
   add_check(row, build);
   return row;
 }

@@ -32,8 +32,8 @@ struct StepRecord {
   double seconds = 0;
   std::optional<double> waited{};  ///< For a DataLoader, if it asked one.
   std::optional<std::int64_t> peak{};
-  bool compiled = false;  ///< Dynamo was at work in this step.
-  bool profiled = false;  ///< Finding the peak has slowed it.
+  bool compiled = false;       ///< Dynamo was at work in this step.
+  bool profiled = false;       ///< Finding the peak has slowed it.
   double compile_seconds = 0;  ///< So far.
   std::optional<double> loss{};
   std::string batch{};           ///< A digest of what loaders gave.
@@ -58,8 +58,8 @@ struct ScriptPlan {
   std::vector<std::string> words{};  ///< As they follow `--`.
   CaptureOptions capture{};          ///< Its `timeout` is for each step.
   std::int64_t steps = 20;
-  std::string step{};  ///< The function whose return ends a step. If empty, optimizers do.
-  AnySpec spec{};      ///< What applies where it calls torch.compile.
+  std::string step{};   ///< The function whose return ends a step. If empty, optimizers do.
+  AnySpec spec{};       ///< What applies where it calls torch.compile.
   bool layered = true;  ///< Try to give each run a private layer.
 };
 
@@ -96,7 +96,8 @@ class ScriptSide : boost::noncopyable {
     // Only its owner can enter the kernel's folders in the layer, and only after this.
     std::error_code ignored;
     for (const auto& layer : std::filesystem::directory_iterator(folder() / "layer", ignored))
-      std::filesystem::permissions(layer.path() / "work/work", std::filesystem::perms::owner_all, ignored);
+      std::filesystem::permissions(layer.path() / "work/work", std::filesystem::perms::owner_all,
+                                   ignored);
   }
 
   [[nodiscard]] const std::string& role() const { return role_; }
@@ -147,7 +148,8 @@ class ScriptSide : boost::noncopyable {
     const auto line = link.receive([&] { return keep_waiting(); });
     if (!line && !has_ended()) throw SideEnded(role_, "it ended between two steps");
     const Json reply = parse_json(line.value_or(""));
-    if (reply.contains("problem")) throw SideEnded(role_, decoded<Problem>(reply["problem"], Missing::default_value).reason);
+    if (reply.contains("problem"))
+      throw SideEnded(role_, decoded<Problem>(reply["problem"], Missing::default_value).reason);
     return decoded<std::string>(reply["value"]);
   }
 
@@ -186,15 +188,19 @@ class ScriptSide : boost::noncopyable {
   }
 
   /// In the keeper.
-  FXBENCH_LAZY static void confine(const ScriptPlan& plan, const std::filesystem::path& folder, bool writes) {
-    Paths places{".", path_variable("HOME"), "/tmp", std::filesystem::temp_directory_path(), "/dev/shm"};
+  FXBENCH_LAZY static void confine(const ScriptPlan& plan, const std::filesystem::path& folder,
+                                   bool writes) {
+    Paths places{".", path_variable("HOME"), "/tmp", std::filesystem::temp_directory_path(),
+                 "/dev/shm"};
     for (const std::string& word : plan.words) places.emplace_back(word.substr(word.find('=') + 1));
     std::erase(places, std::filesystem::path());
     Paths real{folder, cache_home(), cache_folder()};
-    if (!plan.capture.save_inputs.empty()) real.push_back(std::filesystem::absolute(plan.capture.save_inputs));
+    if (!plan.capture.save_inputs.empty())
+      real.push_back(std::filesystem::absolute(plan.capture.save_inputs));
     std::error_code ignored;
     for (const std::filesystem::path& one : real) std::filesystem::create_directories(one, ignored);
-    const Paths covered = plan.layered ? PrivateLayer::enter(places, real, folder / "layer") : Paths{};
+    const Paths covered =
+        plan.layered ? PrivateLayer::enter(places, real, folder / "layer") : Paths{};
     // Each side has the guard, so that its cost is the same for all.
     FileGuard& guard = FileGuard::of_this_process();
     guard.start(/*in_worker=*/true);
@@ -205,9 +211,11 @@ class ScriptSide : boost::noncopyable {
       if (!writes) guard.divert();
     } catch (const Skipped&) {
       const std::filesystem::path here = std::filesystem::current_path();
-      if (std::none_of(covered.begin(), covered.end(), [&](auto& top) { return is_inside(here, top); })) {
-        throw Error("this system can keep a second run of a script out of your files neither with "
-                    "a mount namespace nor with seccomp; report on a step function instead");
+      if (std::none_of(covered.begin(), covered.end(),
+                       [&](auto& top) { return is_inside(here, top); })) {
+        throw Error(
+            "this system can keep a second run of a script out of your files neither with "
+            "a mount namespace nor with seccomp; report on a step function instead");
       }
     }
   }
@@ -222,7 +230,8 @@ class ScriptSide : boost::noncopyable {
     run_.end();
     if (stop_ != nullptr && stop_->load()) throw Interrupted{};
     if (late) throw SideEnded(role_, "it made no step within " + format_time(timeout_));
-    if (const std::string failure = run_.failure(); !failure.empty()) throw SideEnded(role_, failure);
+    if (const std::string failure = run_.failure(); !failure.empty())
+      throw SideEnded(role_, failure);
     return false;
   }
 

@@ -90,6 +90,17 @@ FXBENCH_LAZY [[noreturn]] void answer_requests(const Catalog& catalog) {
   ::_exit(0);
 }
 
+/// Each process of a target would otherwise compile these for itself.
+FXBENCH_LAZY void compile_modules_for_forks() {
+  const python::Lock lock;
+  const Source all = subject_modules()
+                         .source("parcel stepper variation")
+                         .include(capture_modules().source("capture"));
+  for (const std::string& module : all.helpers)
+    const python::Object done(
+        PyObject_CallFunction(python::support("compile_ahead"), "s", module.c_str()));
+}
+
 /// In a process that was started to serve this catalog, it never returns.
 FXBENCH_LAZY void serve_if_worker(const Catalog& catalog) {
   served_catalogs().insert(catalog.key());
@@ -103,6 +114,7 @@ FXBENCH_LAZY void serve_if_worker(const Catalog& catalog) {
   if (!unforked) {
     ::fcntl(worker_socket, F_SETFD, FD_CLOEXEC);
     attempt(preload_for_forks);  // A worker meets the same fault, and reports it.
+    attempt(compile_modules_for_forks<>);
     const auto has_used_cuda = [] {
       int gpus = 0;
       return cuda::call_driver("cuDeviceGetCount", &gpus);

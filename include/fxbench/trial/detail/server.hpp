@@ -13,8 +13,8 @@
 #include <utility>
 #include <vector>
 
-#include <fxbench/check/detail/step_judge.hpp>
 #include <fxbench/capture/capture.hpp>
+#include <fxbench/check/detail/step_judge.hpp>
 #include <fxbench/core/detail/file_guard.hpp>
 #include <fxbench/core/detail/memory.hpp>
 #include <fxbench/core/lazy.hpp>

@@ -22,7 +22,8 @@ namespace fxbench::detail {
 /// a shaken run start only when a step needs them.
 class StepCheck {
  public:
-  /// With `apart`, one run lives at a time, and only the first step is judged. `plan` must outlive it.
+  /// With `apart`, one run lives at a time, and only the first step is judged. `plan` must outlive
+  /// it.
   StepCheck(const ScriptPlan& plan, WorkerOptions worker, bool apart,
             std::function<void(const std::string&)> say)
       : plan_(&plan), worker_(std::move(worker)), apart_(apart), say_(std::move(say)) {}
@@ -56,8 +57,9 @@ class StepCheck {
       for (const StepRecord& one : side.records()) {
         const std::string path = side.folder() / ("start" + std::to_string(one.rank));
         lending([&](bool lends) {
-          side.ask(one.rank, python_call("side.follow", store(one.rank, "pack_start", next, state,
-                                                              state && side.role() == "eager", lends, path)));
+          side.ask(one.rank,
+                   python_call("side.follow", store(one.rank, "pack_start", next, state,
+                                                    state && side.role() == "eager", lends, path)));
         });
       }
       if (!side.advance()) return false;
@@ -71,15 +73,17 @@ class StepCheck {
     for (std::size_t rank = 0; rank < ranks && is_open_; ++rank) {
       Judgement found = judge_rank(step, rank);
       if (found.mismatch) {
-        found.mismatch->reason.insert(0, "in step " + std::to_string(step) + ", " +
-                                         (ranks > 1 ? "on rank " + std::to_string(rank) + ", " : ""));
+        found.mismatch->reason.insert(
+            0, "in step " + std::to_string(step) + ", " +
+                   (ranks > 1 ? "on rank " + std::to_string(rank) + ", " : ""));
         is_open_ = false;
       }
       result_.add_step(std::move(found));
     }
     if (apart_ && plan_->steps > 1 && !result_.mismatch) {
-      result_.lower(Phase::forward, Checked::partly,
-                    "only its first step was compared, since two runs of it cannot go side by side");
+      result_.lower(
+          Phase::forward, Checked::partly,
+          "only its first step was compared, since two runs of it cannot go side by side");
     }
   }
 
@@ -88,7 +92,8 @@ class StepCheck {
  private:
   template <class... Arguments>
   std::string store(std::int64_t rank, const std::string& method, const Arguments&... arguments) {
-    const std::string call = python_call("step_stores[" + std::to_string(rank) + "]." + method, arguments...);
+    const std::string call =
+        python_call("step_stores[" + std::to_string(rank) + "]." + method, arguments...);
     return decoded<std::string>(worker_.ask(Verb::store_step, {call}));
   }
 
@@ -103,7 +108,8 @@ class StepCheck {
   }
 
   /// Its record of that step. Null if it could not make it.
-  FXBENCH_LAZY const StepRecord* from_helper(const std::string& role, std::int64_t step, std::size_t rank) {
+  FXBENCH_LAZY const StepRecord* from_helper(const std::string& role, std::int64_t step,
+                                             std::size_t rank) {
     if (helped_[role] != step) {
       helped_[role] = step;
       records_.erase(role);
@@ -112,7 +118,8 @@ class StepCheck {
         if (!side) {
           say_(role == "twin" ? "running it again, compiled to draw eager's random numbers"
                               : "running it again with other rounding errors, to set the limits");
-          side = std::make_unique<ScriptSide>(*plan_, role, false, jitter_for(records_.at("eager")[0].roundoff));
+          side = std::make_unique<ScriptSide>(*plan_, role, false,
+                                              jitter_for(records_.at("eager")[0].roundoff));
         }
         if (bring_to(*side, step)) take(*side);
       } catch (const SideEnded&) {
@@ -145,16 +152,18 @@ class StepCheck {
   FXBENCH_LAZY Judgement judge_rank(std::int64_t step, std::size_t rank) {
     const StepRecord own = records_.at("own").at(rank);
     const StepRecord eager = records_.at("eager").at(rank);
-    const std::string other_batches = "its batches differ from run to run, in spite of the same seeds";
+    const std::string other_batches =
+        "its batches differ from run to run, in spite of the same seeds";
     StepQuestion question{.rank = own.rank, .roundoff = eager.roundoff};
     const auto ask = [&] {
       Judgement found = decoded<Judgement>(worker_.ask(Verb::judge_step, {encode(question)}));
       if (!eager.uncompared.empty())
         found.lower(Phase::forward, Checked::partly, eager.uncompared + ", which was not compared");
       if (question.role == "twin")
-        found.notes.emplace_back("it draws other random numbers than eager, so a twin that draws eager's stood in");
+        found.notes.emplace_back(
+            "it draws other random numbers than eager, so a twin that draws eager's stood in");
       if (question.role == "eager") {
-        found.other_stream = Phase::forward;
+        found.other_stream = {Phase::forward};
         found.doubt_other_stream();
       }
       question.random = false;
@@ -176,7 +185,8 @@ class StepCheck {
     Judgement found = ask();
     if (is_plain(found) || (found.mismatch && found.mismatch->limit == Distance{})) return found;
     const StepRecord* shaken = from_helper("shaken", step, rank);
-    if (shaken == nullptr) return give_up(step, "a further run, to show what rounding can do, has failed");
+    if (shaken == nullptr)
+      return give_up(step, "a further run, to show what rounding can do, has failed");
     if (shaken->batch != eager.batch || !are_alike(eager.inputs, shaken->inputs))
       return give_up(step, other_batches);
     question.shaken = true;

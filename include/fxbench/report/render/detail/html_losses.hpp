@@ -14,7 +14,8 @@
 namespace fxbench::detail {
 
 /// The first line is thick, since the others mostly lie on it.
-FXBENCH_LAZY std::string loss_plot(const std::vector<const Row*>& rows, const std::vector<std::string>& specs) {
+FXBENCH_LAZY std::string loss_plot(const std::vector<const Row*>& rows,
+                                   const std::vector<std::string>& specs) {
   double low = std::numeric_limits<double>::infinity();
   double high = -low;
   std::size_t steps = 0;
@@ -32,16 +33,18 @@ FXBENCH_LAZY std::string loss_plot(const std::vector<const Row*>& rows, const st
     std::string points;
     for (std::size_t i = 0; i < row->losses.size(); ++i) {
       if (const auto& loss = row->losses[i]) {
-        points += place_between(static_cast<double>(i), 0, static_cast<double>(steps - 1), 10, 390) + ',' +
-                  place_between(*loss, low, high, 170, 20) + ' ';
+        points +=
+            place_between(static_cast<double>(i), 0, static_cast<double>(steps - 1), 10, 390) +
+            ',' + place_between(*loss, low, high, 170, 20) + ' ';
       }
     }
     drawn += "<polyline class=\"" + colour + (row == rows[0] ? "\" style=\"stroke-width:5" : "") +
              "\" points=\"" + points + "\"/>";
     legend += "<b class=\"" + colour + "\">" + html_text(row->spec) + "</b> ";
   }
-  return "<p>" + legend + R"(</p><svg class="sizes" viewBox="0 0 400 190" role="img"><text y="12">)" +
-         figure(high) + R"(</text><text y="186">)" + figure(low) + "</text>" + drawn + "</svg>" +
+  return "<p>" + legend +
+         R"(</p><svg class="sizes" viewBox="0 0 400 190" role="img"><text y="12">)" + figure(high) +
+         R"(</text><text y="186">)" + figure(low) + "</text>" + drawn + "</svg>" +
          element("p", "From step 1 to step " + std::to_string(steps) + '.');
 }
 
@@ -52,7 +55,8 @@ FXBENCH_LAZY std::string losses_html(const std::vector<Section>& sections) {
     if (!section.whole) continue;
     const std::vector<const Row*> rows = rows_with_losses(*section.run);
     if (rows.empty() || rows[0]->losses.size() < 2) continue;
-    out += "<div>" + element("h3", section.graph.name) + loss_plot(rows, section.settings->specs) + "</div>\n";
+    out += "<div>" + element("h3", section.graph.name) + loss_plot(rows, section.settings->specs) +
+           "</div>\n";
   }
   if (out.empty()) return out;
   return element("h2", "Loss") + "<div class=\"card sides\">" + out + "</div>\n";

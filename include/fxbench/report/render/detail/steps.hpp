@@ -36,9 +36,11 @@ FXBENCH_LAZY std::vector<std::string> script_lines(const WholeRun& run) {
     std::vector<std::string> steps;
     for (const std::int64_t step : row.compiled_at) steps.push_back(std::to_string(step));
     if (!steps.empty())
-      lines.push_back(row.spec + " compiled in step" + (steps.size() > 1 ? "s " : " ") + join(steps, ", "));
+      lines.push_back(row.spec + " compiled in step" + (steps.size() > 1 ? "s " : " ") +
+                      join(steps, ", "));
   }
-  if (!waits.empty()) lines.push_back("the share of a step that waits for data is " + join(waits, " and "));
+  if (!waits.empty())
+    lines.push_back("the share of a step that waits for data is " + join(waits, " and "));
   return lines;
 }
 
@@ -59,7 +61,8 @@ FXBENCH_LAZY std::vector<std::string> loss_lines(const WholeRun& run) {
       return (loss ? figure(*loss) : "not finite") + " for " + row->spec;
     };
     lines.push_back("after " + counted(steps, "step") + " the loss is " + last(rows[k]) + " and " +
-                    last(rows[0]) + (gap == 0 ? "" : "; on the way they are at most " + figure(gap) + " apart"));
+                    last(rows[0]) +
+                    (gap == 0 ? "" : "; on the way they are at most " + figure(gap) + " apart"));
   }
   return lines;
 }

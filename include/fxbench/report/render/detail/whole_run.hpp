@@ -7,13 +7,13 @@
 #include <utility>
 #include <vector>
 
-#include <fxbench/report/render/detail/steps.hpp>
 #include <fxbench/core/lazy.hpp>
 #include <fxbench/report/detail/both_passes.hpp>
 #include <fxbench/report/detail/numbers.hpp>
 #include <fxbench/report/detail/overlap.hpp>
 #include <fxbench/report/detail/section.hpp>
 #include <fxbench/report/render/detail/events.hpp>
+#include <fxbench/report/render/detail/steps.hpp>
 
 namespace fxbench::detail {
 
@@ -188,7 +188,8 @@ FXBENCH_LAZY std::vector<std::string> target_facts(const WholeRun& run) {
   const TargetSummary& target = run.target;
   std::vector<std::string> lines;
   if (target.steps > 0) {
-    lines.push_back("the time is of one step, after warm-up; it made " + counted(target.steps, "step") +
+    lines.push_back("the time is of one step, after warm-up; it made " +
+                    counted(target.steps, "step") +
                     (target.as_written ? ", as written" : ", with the named module compiled"));
     for (std::string& line : script_lines(run)) lines.push_back(std::move(line));
   } else if (!run.results.empty()) {
