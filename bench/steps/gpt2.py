@@ -1,6 +1,7 @@
 """Trains GPT-2 on a GPU, with clipping and dropout. It is a script, and has targets too."""
 
 import argparse
+import itertools
 import statistics
 import time
 from collections.abc import Callable
@@ -53,7 +54,7 @@ def main() -> None:
     for ids in loader(torch.randint(5000, (20 * 16, 1024)), batch_size=16, shuffle=True):
         step(ids.cuda()).item()
         ends.append(time.perf_counter())
-    print(statistics.median(end - start for start, end in zip(ends[2:], ends[3:], strict=False)))
+    print(statistics.median(end - start for start, end in itertools.pairwise(ends[2:])))
 
 
 if __name__ == "__main__":

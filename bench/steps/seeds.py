@@ -21,8 +21,8 @@ def main() -> int:
     parser.add_argument("--seeds", type=int, default=20)
     options, flags = parser.parse_known_args()
     text, names = f"import sys\nsys.path.append({str(STEPS)!r})\nimport steps\n", []
-    kinds = itertools.product(("sgd", "adamw"), (False, True), range(options.seeds))
-    for optimizer, autocast, seed in kinds:
+    kinds = itertools.product(range(options.seeds), ("sgd", "adamw"), (False, True))
+    for seed, optimizer, autocast in kinds:
         names.append(f"{optimizer}_{'bfloat16' if autocast else 'float32'}_{seed}")
         settings = f"{optimizer=}, {autocast=}, {seed=}, batch_norm=True, dropout=0.1"
         text += f"def {names[-1]}(): return steps.training({settings})\n"

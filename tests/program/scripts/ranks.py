@@ -1,4 +1,4 @@
-"""Data parallel training over gloo. With an argument, the last rank's compiler goes wrong in step 4."""
+"""Data parallel training over gloo. With an argument, rank 1 goes wrong in step 4."""
 
 import itertools
 import sys

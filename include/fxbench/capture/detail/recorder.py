@@ -49,7 +49,9 @@ class Recorder:
         mark_float_arguments(module)
         return self.recorded(module, options["own"] if options else {}, module.forward)
 
-    def recorded(self, module: torch.fx.GraphModule, own: dict[str, Any], forward: Any) -> Any:
+    def recorded(
+        self, module: torch.fx.GraphModule, own: dict[str, Any], forward: Any
+    ) -> Callable[..., Any]:
         """`forward` runs the graph, and `own` has the program's arguments of torch.compile."""
         graph: dict[str, Any] = {}
         sizes: list[SizeNotes] = []

@@ -39,7 +39,7 @@ def reroute(function: Any, tell: Callable[[Any], None]) -> None:
 
 
 def watch_if_running(name: str, tell: Callable[[Any], None]) -> bool:
-    """Says whether the function is on the stack. `tell` then gets this result and all later ones."""
+    """Says whether the function is on the stack. `tell` then gets each of its results."""
     frame: Any = sys._getframe()
     while frame and not is_named(name, frame.f_code, frame.f_globals.get("__name__")):
         frame = frame.f_back

@@ -134,8 +134,10 @@ def stage_both(
     sides: list[Any] = []
     for spec, name in ((None, ""), (compiler, rival)):  # Eager first: a rival may patch torch.
         observer = new_observer(whole, spec, name, dropout)
-        sides.append(StepSide(observer, call) if whole.steps else WholeSide(observer, call, backward))
-        if not whole.steps:
+        if whole.steps:
+            sides.append(StepSide(observer, call))
+        else:
+            sides.append(WholeSide(observer, call, backward))
             sides[-1].stage(occasion, rotates, weights=not rival)
             sides[-1].make_first_call()
     eager, other = sides

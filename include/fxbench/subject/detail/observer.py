@@ -91,6 +91,9 @@ class Observer:
     def start_first_calls(self) -> None:
         """For eager. Later instances get this one's values, which must not have changed yet."""
         side, whole = self.side, self.side.whole
+        if whole.steps and whole.first:  # Eager cannot follow a side whose weights are its own.
+            earlier = set(map(id, whole.first.tensors().values()))
+            whole.steps = earlier.isdisjoint(id(side.tensors[name]) for name in side.trained)
         whole.first, whole.sums = None if whole.crowded else side.instance, self.sums
         values = {name: side.tensors[name].detach() for name in self.sums}
         copies = {name: values[name].clone() for name in whole.written if name in values}

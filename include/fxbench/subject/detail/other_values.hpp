@@ -87,7 +87,7 @@ FXBENCH_LAZY bool slide(const at::Tensor& place, const at::Tensor& values) {
 /// Takes the values a quarter of the way towards the point of their range that is nearest to zero.
 /// Their order and their signs stay. A constant has no range, and goes towards zero.
 /// With `shifts`, those of both signs go towards a point above zero, and only zeros stay: scaling
-/// alone would not change an angle, or anything that is normalised.
+/// alone would not change the angle between two arguments.
 FXBENCH_LAZY void shrink(const at::Tensor& place, const ValueRange& range, bool shifts) {
   const double goal = shifts && range.low < 0 ? std::max(range.high / 8, 0.0) : 0;
   const double pivot = range.low < range.high ? std::clamp(goal, range.low, range.high) : 0;
@@ -111,13 +111,16 @@ class OtherValues {
     };
     std::size_t int32s = 0;
     for (std::size_t i = 0; i < places.size(); ++i) int32s += is_int32(i) ? 1 : 0;
+    std::size_t reals = 0;
+    for (std::size_t i = 0; i < places.size(); ++i)
+      reals += places[i].defined() && freedoms[i] == Freedom::argument && is_inexact(places[i]) ? 1 : 0;
     bool changed = false;
     std::vector<std::size_t> left;
     for (std::size_t i = 0; i < places.size(); ++i) {
       if (!places[i].defined()) continue;
       const bool argument = freedoms[i] == Freedom::argument;
       // Tensors of int32 often describe one another, as a block mask's do.
-      if (vary(i, rotates, argument && (int32s == 1 || !is_int32(i)))) {
+      if (vary(i, rotates, argument && (int32s == 1 || !is_int32(i)), argument && reals > 1)) {
         changed = changed || argument;
       } else if (argument) {
         left.push_back(i);
@@ -146,16 +149,16 @@ class OtherValues {
     return range;
   }
 
-  bool vary(std::size_t i, bool rotates, bool is_argument) {
+  bool vary(std::size_t i, bool rotates, bool whole_numbers_too, bool shifts) {
     const at::Tensor& place = saved_.places()[i];
     const c10::InferenceMode mode(place.is_inference());
     const ValueRange range = range_if_any(place);
     if (range.fractions) {
       const bool rotated = rotates && rotate(place, saved_.values()[i]);
-      shrink(as_real(place), range, rotated && is_argument);
+      shrink(as_real(place), range, rotated && shifts);
       return true;
     }
-    if (!rotates || !is_argument || place.is_complex()) return false;
+    if (!rotates || !whole_numbers_too || place.is_complex()) return false;
     // A mask of zeros and infinities stays, since the program may also be told that it is causal.
     return (range.low < range.high && rotate(place, saved_.values()[i])) || step_back(place, range);
   }

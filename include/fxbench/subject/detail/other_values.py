@@ -46,18 +46,18 @@ def rotate(place: torch.Tensor) -> bool:
     return True
 
 
-def vary(place: torch.Tensor, rotates: bool, is_argument: bool) -> bool:
+def vary(place: torch.Tensor, rotates: bool, whole_too: bool, shifts: bool) -> bool:
     """Rotates, and takes real numbers a quarter of the way to zero, or positions back by one."""
     low, high, fractions = range_of(place)
     if fractions:
         rotated = rotates and rotate(place)
-        goal = max(high / 8, 0) if rotated and is_argument and low < 0 else 0
+        goal = max(high / 8, 0) if rotated and shifts and low < 0 else 0
         pivot = min(max(goal, low), high) if low < high else 0
         for real in pieces_of(place):
             x = real.double() * 0.75
             real.copy_((x + pivot / 4).where(x != 0, x) if pivot else x)
         return True
-    if not rotates or not is_argument or place.is_complex():
+    if not rotates or not whole_too or place.is_complex():
         return False
     if low < high and rotate(place):
         return True
@@ -95,10 +95,12 @@ def write_other_values(tensors: list[torch.Tensor], freedoms: list[str], rotates
     for place, _ in free:
         make_private(place)
     int32s = sum(argument and place.dtype == torch.int32 for place, argument in free)
+    reals = sum(argument and (t.is_floating_point() or t.is_complex()) for t, argument in free)
     changed, left = False, []
     for place, argument in free:
         with torch.inference_mode(place.is_inference()):
-            varied = vary(place, rotates, argument and (int32s == 1 or place.dtype != torch.int32))
+            whole_too = argument and (int32s == 1 or place.dtype != torch.int32)
+            varied = vary(place, rotates, whole_too, shifts=argument and reals > 1)
         if varied:
             changed = changed or argument
         elif argument:

@@ -32,7 +32,7 @@ def pack_tensors(tensors: list[Any], lends: bool = False, path: str = "") -> str
     A `path` is for a reader in another user namespace, to which our descriptors are closed.
     """
     drop_parcel()
-    plain = [None if tensor is None else dense_values(tensor) for tensor in tensors]
+    plain: list[Any] = [None if tensor is None else dense_values(tensor) for tensor in tensors]
     dtypes: dict[int, torch.dtype] = {}
     for i, tensor in enumerate(plain):
         if tensor is not None:
@@ -68,8 +68,9 @@ def unpack_tensors(path: str, on_host: bool = False) -> list[Any]:
     """Each is on its own device, unless they would crowd the GPU. Large ones stay in the file."""
 
     def place_for(size: int, on_gpu: bool) -> str | None:
-        crowds = size > 1 << 28 and (on_host or not on_gpu or size > torch.cuda.mem_get_info()[0] / 4)
-        return "cpu" if crowds or on_host else None
+        large = size > 1 << 28
+        crowds = on_host or (large and (not on_gpu or size > torch.cuda.mem_get_info()[0] / 4))
+        return "cpu" if crowds else None
 
     size = os.stat(path).st_size
     place = place_for(size, torch.cuda.is_initialized())

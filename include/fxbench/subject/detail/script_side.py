@@ -70,8 +70,8 @@ class ScriptSide(ScriptRecorder):
         contexts = [
             safely_cached(),
             side_settings["context"](),
-            watching_losses(lambda loss: self.meter.losses.append(loss)),
-            *watching_loaders(lambda seconds, batch: self.meter.add_wait(seconds, batch)),
+            watching_losses(self.add_loss),
+            *watching_loaders(self.add_wait),
         ]
         if not self.compiles:
             contexts.append(watching_autocast(self.dtypes.add))
@@ -83,6 +83,12 @@ class ScriptSide(ScriptRecorder):
             for context in contexts:
                 stack.enter_context(context)
             yield
+
+    def add_loss(self, loss: torch.Tensor) -> None:
+        self.meter.losses.append(loss)
+
+    def add_wait(self, seconds: float, batch: Any) -> None:
+        self.meter.add_wait(seconds, batch)
 
     def recorded_if_own(self, module: torch.fx.GraphModule, compiled: Any) -> Any:
         """PyTorch compiles some operators by itself."""
@@ -157,7 +163,8 @@ class ScriptSide(ScriptRecorder):
         dtypes = self.dtypes | {weight.dtype for weight in weights if weight.is_floating_point()}
         if any(weight.is_cuda for weight in weights):
             convolves = any(weight.dim() > 2 for weight in weights)
-            precisions = [torch.backends.cuda.matmul, *[torch.backends.cudnn.conv] * convolves]
+            backends: Any = torch.backends
+            precisions = [backends.cuda.matmul, *[backends.cudnn.conv] * convolves]
             dtypes |= {torch.float16 for one in precisions if one.fp32_precision == "tf32"}
         return max((torch.finfo(d).eps / 2 for d in dtypes if d.itemsize > 1), default=0)
 
@@ -168,13 +175,13 @@ class ScriptSide(ScriptRecorder):
         if self.meter.loss is not None:
             self.outputs = {"loss": self.meter.loss} | self.outputs
         odd = (f"{path} is a {leaf.kind}" for path, leaf in leaves if isinstance(leaf, Uncompared))
-        self.steps += 1
+        self.steps, on_gpu = self.steps + 1, torch.cuda.is_initialized()
         record |= {
             "stream": digest_of(generator_tensors()),
             "draws": self.draws,
             "roundoff": self.roundoff(),
             "uncompared": next(odd, self.updates.state.uncompared()),
-            "device": f"cuda:{torch.cuda.current_device()}" if torch.cuda.is_initialized() else "cpu",
+            "device": f"cuda:{torch.cuda.current_device()}" if on_gpu else "cpu",
             "compile_seconds": seconds_compiling(),
         }
         if self.role == "own" and (record["compiled"] or len(self.graphs) > self.sent):

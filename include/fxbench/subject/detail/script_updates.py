@@ -68,7 +68,8 @@ class Updates:
             name = f"gradient of {self.state.names[id(weight)]}"
             while name in self.gradients:
                 name += "'"
-            given, copy = self.given.get(name), self.spare.pop(name, None)
+            given = self.given.get(name)
+            copy: Any = self.spare.pop(name, None)
             if given is not None and (given.shape, given.dtype) == (own.shape, own.dtype):
                 self.swapped.append((weight, own))
                 weight.grad, self.gradients[name] = given.to(own.device), own
@@ -84,7 +85,8 @@ class Updates:
 
     def swap_back(self) -> None:
         while self.swapped:
-            weight, weight.grad = self.swapped.pop()
+            weight, own = self.swapped.pop()
+            weight.grad = own
 
     def after_step(self, optimizer: Any, *_: Any) -> None:
         self.depth -= 1

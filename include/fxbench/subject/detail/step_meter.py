@@ -59,6 +59,7 @@ class StepMeter:
         self.waited: float | None = None
         self.batches: list[Any] = []
         self.losses: list[torch.Tensor] = []
+        self.loss: Any = None  # Their sum, once it has finished.
         self.inputs: Any = None  # Of the first compiled call.
         self.frames = Private.counters["frames"]["total"]
         self.profile: QuietProfile | None = None

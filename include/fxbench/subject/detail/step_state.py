@@ -39,6 +39,10 @@ def is_dense(value: Any) -> bool:
     return isinstance(value, torch.Tensor) and is_plain(value)
 
 
+def optimizers_among(objects: dict[str, Any]) -> list[Any]:
+    return [value for value in objects.values() if isinstance(value, torch.optim.Optimizer)]
+
+
 def optimizer_state(optimizer: Any, names: dict[int, str]) -> dict[str, torch.Tensor]:
     """`names` has each weight's, by its `id`."""
     return {

@@ -8,6 +8,7 @@ from .script_state import Groups, pack_groups, unpack_groups
 
 # Those of a step's outputs, in their order. The first three depend on its forward pass.
 COMPARED_GROUPS = ("outputs", "gradients", "buffers", "moments")
+STATE_GROUPS = ("weights", "buffers", "moments")
 
 
 class StepStore:
@@ -24,7 +25,7 @@ class StepStore:
             self.random.append({name: state.cpu() for name, state in found["random"].items()})
         if role == "own" and "weights" in found:
             last = self.sides.get(role) or {"weights": found["first"]}
-            self.before = {key: last[key] for key in ("weights", "buffers", "moments") if key in last}
+            self.before = {key: last[key] for key in last.keys() & STATE_GROUPS}
             self.sides = {}
         if "weights" in found:
             self.sides[role] = found

@@ -13,7 +13,7 @@ from ...capture.detail.live_tensors import overwrite, seed_everything
 from .in_float64 import in_float64
 from .observer import Observer
 from .step_state import Arrivals, Bookmark, has_iterator, is_dense, numbers_in
-from .step_state import optimizer_state, own_objects
+from .step_state import optimizer_state, optimizers_among, own_objects
 
 
 @dataclasses.dataclass
@@ -67,7 +67,7 @@ class Stepper:
         side, paired = self.side, self.paired()
         names = {id(tensor): name for name, tensor in paired.items()}
         state: dict[str, Any] = {}
-        for optimizer in (one for one in objects.values() if isinstance(one, torch.optim.Optimizer)):
+        for optimizer in optimizers_among(objects):
             state = optimizer_state(optimizer, names) | state
         state |= {f"{name}.grad": t.grad for name, t in paired.items() if t.is_leaf}
         given = {t.untyped_storage().data_ptr() for t in side.given.values() if is_dense(t)}
@@ -84,11 +84,11 @@ class Stepper:
     @contextlib.contextmanager
     def in_float64(self, i: int, jitter: float) -> Iterator[None]:
         """What the step makes meanwhile has the wrong type to be kept."""
-        inputs = self.side.inputs_of(i).values()
         arrays = set(map(id, self.side.instance.views.values()))
+        inputs = [tensor for tensor in self.side.inputs_of(i).values() if id(tensor) not in arrays]
         state = self.late_state(self.objects()).values()
         try:
-            with in_float64([tensor for tensor in inputs if id(tensor) not in arrays], jitter, state):
+            with in_float64(inputs, jitter, state):
                 yield
         finally:
             self.go_back()
@@ -167,7 +167,7 @@ class Stepper:
             comparable = bool(gradients) and name in paired
             observer.add_state(f"gradient of {name}", gradients.get(name), comparable)
         observer.inner_gradients = len(weights)
-        optimizers = [one for one in objects.values() if isinstance(one, torch.optim.Optimizer)]
+        optimizers = optimizers_among(objects)
         usual = optimizers and all(type(o).__module__.startswith("torch.") for o in optimizers)
         for name in names:
             # PyTorch's own optimizers agree on what their state is called.

@@ -26,7 +26,7 @@ def set_aside(tensors: dict[str, torch.Tensor]) -> dict[str, torch.Tensor]:
 
 
 class KeptOutputs:
-    """Those of one more last call, and its gradients, to see whether later ones leave them alone."""
+    """Those of one more last call, and its gradients, to see whether later calls change them."""
 
     def __init__(self, observer: Observer, backward: bool) -> None:
         side, last = observer.side, len(observer.side.calls) - 1

@@ -109,6 +109,7 @@ def unkeyed_state(details: Any) -> str:
         usual = name == "attention_order" and is_own_attention_order(value)
         if not usual and any(word in name for word in UNKEYED_SWITCHES):
             state.append(f"{name}={value}")
+    state.append(f"{torch.get_num_threads()} threads")  # A kernel for the CPU has them built in.
     for device in ("cpu", "cuda"):
         state.append(str(torch.is_autocast_enabled(device) and torch.get_autocast_dtype(device)))
     return hashlib.sha256(repr(state).encode()).hexdigest()

@@ -1,4 +1,4 @@
-R"""(script_watch: sees a script's loaders, losses, casts and graphs, and leaves them as they are."""
+R"""(script_watch: sees a script's loaders, losses, casts and graphs, and changes none."""
 
 import copy
 import time
@@ -42,18 +42,19 @@ def watching_losses(visit: Callable[[torch.Tensor], None]) -> Any:
     """A context in which `visit` gets each single number that backward starts from."""
     usual = torch.autograd.backward
 
-    @torch.compiler.disable
     def note(loss: Any) -> None:
         if isinstance(loss, torch.Tensor) and loss.numel() == 1:
             is_product = loss.grad_fn is not None and loss.grad_fn.name() == "MulBackward0"
-            factor = getattr(loss.grad_fn, "_saved_other", None) if is_product else None
+            factor: Any = getattr(loss.grad_fn, "_saved_other", None) if is_product else None
             # That of a GradScaler. A Python number would be a float64.
             scaled = factor is not None and factor.dtype == torch.float32 and not factor.dim()
             with torch.no_grad():
                 visit(loss / factor if scaled and not factor.requires_grad else loss.detach())
 
+    uncompiled = torch.compiler.disable(note)
+
     def backward(tensors: Any, *args: Any, **kwargs: Any) -> Any:
-        note(tensors)
+        uncompiled(tensors)
         return usual(tensors, *args, **kwargs)
 
     return patched("torch.autograd.backward", unseen_by_dynamo(backward))

@@ -66,7 +66,7 @@ struct ScriptPlan {
 /// A run has failed, or has ended before its step.
 struct SideEnded : Error {
   SideEnded(std::string of, const std::string& why) : Error(why), role(std::move(of)) {}
-  std::string role;
+  std::string role;  ///< Or "checking", for the worker. Empty if all runs have failed alike.
 };
 
 /// The roles are "own", which is the script under the spec; "eager"; "twin", which is compiled to
@@ -90,6 +90,7 @@ class ScriptSide : boost::noncopyable {
       throw file_error("create", run_.folder() / "steps");
     }
     run_.start();
+    deadline_ = now() + timeout_;
   }
 
   ~ScriptSide() {
@@ -114,7 +115,7 @@ class ScriptSide : boost::noncopyable {
   FXBENCH_LAZY bool advance() {
     if (stop_ != nullptr && stop_->load()) throw Interrupted{};
     for (auto& [rank, link] : links_) link.send("go");
-    deadline_ = now() + timeout_;
+    if (!links_.empty()) deadline_ = now() + timeout_;
     std::map<std::int64_t, StepRecord> found;
     const auto hear = [&](LineSocket& link) {
       const auto line = link.receive([&] { return keep_waiting(); });
@@ -142,6 +143,7 @@ class ScriptSide : boost::noncopyable {
 
   /// The value of an expression over `side`, as text. Throws SideEnded.
   FXBENCH_LAZY std::string ask(std::int64_t rank, const std::string& code) {
+    if (!links_.contains(rank)) throw SideEnded(role_, "it ended between two steps");
     LineSocket& link = links_.at(rank);
     deadline_ = now() + timeout_;
     link.send(dump_line(Json::array({"run", encode(Source{.call = code})})));
@@ -229,7 +231,7 @@ class ScriptSide : boost::noncopyable {
     const bool late = run_.goes_on();
     run_.end();
     if (stop_ != nullptr && stop_->load()) throw Interrupted{};
-    if (late) throw SideEnded(role_, "it made no step within " + format_time(timeout_));
+    if (late) throw SideEnded(role_, "it made no step within the --timeout of " + format_time(timeout_));
     if (const std::string failure = run_.failure(); !failure.empty())
       throw SideEnded(role_, failure);
     return false;

@@ -94,7 +94,16 @@ class StepCheck {
   std::string store(std::int64_t rank, const std::string& method, const Arguments&... arguments) {
     const std::string call =
         python_call("step_stores[" + std::to_string(rank) + "]." + method, arguments...);
-    return decoded<std::string>(worker_.ask(Verb::store_step, {call}));
+    return decoded<std::string>(ask_worker(Verb::store_step, call));
+  }
+
+  /// It may well fail for lack of memory, which the runs leave it more of when they are apart.
+  Json ask_worker(Verb verb, const Json& argument) {
+    try {
+      return worker_.ask(verb, {argument});
+    } catch (const Error& error) {
+      throw SideEnded("checking", error.what());
+    }
   }
 
   /// Some sandboxes keep one process out of another's memory on a GPU.
@@ -156,7 +165,7 @@ class StepCheck {
         "its batches differ from run to run, in spite of the same seeds";
     StepQuestion question{.rank = own.rank, .roundoff = eager.roundoff};
     const auto ask = [&] {
-      Judgement found = decoded<Judgement>(worker_.ask(Verb::judge_step, {encode(question)}));
+      Judgement found = decoded<Judgement>(ask_worker(Verb::judge_step, encode(question)));
       if (!eager.uncompared.empty())
         found.lower(Phase::forward, Checked::partly, eager.uncompared + ", which was not compared");
       if (question.role == "twin")
