@@ -191,6 +191,18 @@ def test_a_wrong_backend_fails_an_assertion_with_its_script(fxbench, tmp_path):
     assert "by up to 1" in str(caught.value) and "differs from eager" in python_alone(script).stderr
 
 
+def test_dropout_passes_an_assertion_and_an_overwritten_output_does_not(fxbench, tmp_path):
+    model = torch.nn.Sequential(torch.nn.Linear(8, 8), torch.nn.Dropout(0.05))
+    fxbench.assert_matches_eager(model, torch.randn(32, 8))
+
+    def reusing(module, _inputs):
+        kept = torch.empty(8)
+        return lambda *args: [kept.copy_(module(*args)[0])]
+
+    with pytest.raises(AssertionError, match="is overwritten by the next call"):
+        fxbench.assert_matches_eager(torch.sin, torch.randn(8), spec=reusing, output=tmp_path)
+
+
 def test_an_assertion_refuses_a_folder_of_problems(fxbench, tmp_path):
     for name in "ab":
         (tmp_path / f"{name}.py").write_text(

@@ -141,7 +141,9 @@ def test_compiled_code_is_kept_apart_and_under_complete_keys(tmp_path):
     assert statuses("second", "swapped_lowering", "own_pattern", "fp16") == ["mismatch"] * 2 + [
         "ok"
     ]
-    assert statuses("third", "plain") == ["ok"]
+    graphs = set(cache.glob("inductor-cache/fxgraph/*/*"))
+    assert statuses("third", "plain", "two_threads") == ["ok", "ok"]
+    assert set(cache.glob("inductor-cache/fxgraph/*/*")) > graphs
     assert not (tmp_path / "users").exists()
 
 

@@ -22,7 +22,7 @@ def compiled_run(done):
 @pytest.fixture(scope="module")
 def plain(tmp_path_factory):
     folder = tmp_path_factory.mktemp("loop")
-    (folder / "run").mkdir()
+    (folder / "run").symlink_to(tmp_path_factory.mktemp("scratch"))
     (folder / "run/last.pt").write_text("a checkpoint to keep")
     flags = "--specs", "eager,inductor=compile:backend=aot_eager", *QUICK_WHOLE
     return on_script(folder, LOOP, "--short-batch", "--loading", 0.005, steps=9, flags=flags)
@@ -46,13 +46,9 @@ def test_the_page_plots_both_losses(plain):
     assert (plain.folder / "report.html").read_text().count("<polyline class=") == 2
 
 
-def test_its_files_are_no_worse_than_after_a_plain_run(plain):
-    files = {path.name: path for path in (plain.folder.parent / "run").iterdir()}
-    if "log.jsonl" in files:  # This system gives no private layer.
-        steps = [json.loads(line)["step"] for line in files["log.jsonl"].open()]
-        assert steps == list(range(1, 9))
-    else:
-        assert list(files) == ["last.pt"] and files["last.pt"].read_text() == "a checkpoint to keep"
+def test_its_files_stay_as_they_are(plain):
+    files = {path.name: path.read_text() for path in (plain.folder.parent / "run").iterdir()}
+    assert files == {"last.pt": "a checkpoint to keep"}
 
 
 @thorough
@@ -85,6 +81,7 @@ def test_a_wrong_compiler_is_found_at_its_step_and_fails_the_gate(tmp_path):
 )
 def test_other_rounding_and_random_numbers_are_no_fault(tmp_path, words):
     run = compiled_run(on_script(tmp_path, LOOP, *words.split(), steps=10))
+    assert not any("disable" in event["reason"] for event in run.get("events", []))
     assert (run["status"], run["checked"]) == ("ok", "fully"), run
 
 
@@ -94,6 +91,12 @@ def test_nobody_is_blamed_for_batches_that_differ(tmp_path):
     run = compiled_run(done)
     assert (run["status"], run["checked"]) == ("ok", "partly") and "batches differ" in run["doubt"]
     assert done.one("scores")["correct"] == 0
+
+
+@thorough
+def test_an_evaluation_is_compared(tmp_path):
+    done = on_script(tmp_path, LOOP, "--backend", "wrong_without_gradients", "--evaluates", steps=3)
+    assert compiled_run(done)["reason"].startswith("in step 2, output 1 (compiled call 1) differs")
 
 
 @thorough

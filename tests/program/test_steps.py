@@ -71,3 +71,15 @@ def test_faults_that_show_only_in_state_or_in_a_missing_gradient(tmp_path):
     assert "running_mean differs" in python(done.folder / checkpointed["script"]).stderr
     assert heads["checked"] == "fully" and "is zeros, and eager's is None" in heads["deviations"][0]
     assert noise["status"] == "ok", noise
+
+
+@thorough
+@bugs_of_2_11
+def test_a_backward_pass_that_draws_a_new_mask_is_wrong(tmp_path):
+    names = ":recomputed_mask", ":step_with_a_recomputed_mask", ":masked_in_place"
+    done = report(tmp_path, *(f"{STEPS}{name}" for name in names), "--no-graphs", *QUICK_WHOLE)
+    module, step, masked = (done.run(name, "inductor") for name in names)
+    assert module["status"] == "mismatch" and "miss the slope" in module["reason"]
+    assert step["status"] == "mismatch" and "gradient of compiled.0.weight" in step["reason"]
+    assert "0.weight differs from eager" in python(done.folder / step["script"]).stderr
+    assert masked["status"] == "failed"

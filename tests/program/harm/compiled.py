@@ -42,3 +42,8 @@ def bf16():
 
 def fp16():
     return under(torch.float16)
+
+
+def two_threads():
+    torch.set_num_threads(2)
+    return plain()

@@ -16,7 +16,7 @@ parser.add_argument("--dropout", type=float, default=0)
 parser.add_argument("--loading", type=float, default=0, help="seconds for each sample")
 parser.add_argument("--workers", type=int, default=0)
 parser.add_argument("--fails-at", type=int)
-for flag in ("autocast", "unseeded", "whole-step", "short-batch"):
+for flag in ("autocast", "unseeded", "whole-step", "short-batch", "evaluates"):
     parser.add_argument(f"--{flag}", action="store_true")
 options = parser.parse_args()
 
@@ -30,6 +30,10 @@ def drifting(module, _inputs):
         return [y * 1.01 if len(calls) >= 5 else y for y in module(*args)]
 
     return run
+
+
+def wrong_without_gradients(module, _inputs):
+    return lambda *args: [y if y.requires_grad else 2 * y for y in module(*args)]
 
 
 def breaking(module, _inputs):
@@ -91,6 +95,8 @@ try:
             with open(options.out / "log.jsonl", "a") as log:
                 print(json.dumps({"step": step, "loss": loss.item()}), file=log)
             torch.save(model.state_dict(), options.out / "last.pt")
-            torch.load(options.out / "last.pt")
+            if options.evaluates:
+                with torch.no_grad():
+                    print(model(batch[0]).mean())
 finally:
     print("handlers ran", file=sys.stderr)

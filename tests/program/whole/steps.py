@@ -181,3 +181,36 @@ def two_heads():
 def noise_around_zero():
     layers = nn.Conv2d(3, 8, 3, padding=2, dilation=2), nn.BatchNorm2d(8), nn.AdaptiveAvgPool2d(1)
     return nn.Sequential(*layers), (torch.randn(1, 3, 64, 64),)
+
+
+def recomputed_mask():
+    """With no memory to spare, Inductor's backward pass draws a new mask."""
+    torch._functorch.config.activation_memory_budget = 0.0
+    layers = nn.Linear(32, 64), nn.GELU(), nn.Dropout(0.3), nn.Linear(64, 32)
+    return nn.Sequential(*layers), (torch.randn(16, 32),)
+
+
+def step_with_a_recomputed_mask():
+    model, call = recomputed_mask()
+    compiled, optimizer = torch.compile(model), torch.optim.AdamW(model.parameters())
+
+    def step(x):
+        loss = compiled(x).square().mean()
+        loss.backward()
+        optimizer.step()
+        optimizer.zero_grad()
+        return loss.detach()
+
+    return step, call
+
+
+def masked_in_place():
+    """It masks its weights in each call, as a PixelCNN does."""
+    first, second = nn.Conv2d(1, 16, 7, padding=3), nn.Conv2d(16, 16, 7, padding=3)
+    keep = (torch.arange(49) < 24).float().view(7, 7).expand_as(second.weight).clone()
+
+    def run(x):
+        second.weight.data *= keep
+        return second(first(x).relu())
+
+    return run, (torch.rand(2, 1, 12, 12),)

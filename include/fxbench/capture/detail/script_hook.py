@@ -109,6 +109,9 @@ class Hook:
         torch.manual_seed(seed)
         for name in sys.modules.keys() & {"random", "numpy"}:
             importlib.import_module("numpy.random" if name == "numpy" else name).seed(seed)
+        if numpy := sys.modules.get("numpy"):  # What seeds a generator that is given no seed.
+            entropy = importlib.import_module("random").Random(seed)
+            numpy.random.bit_generator.randbits = entropy.getrandbits
         if self.role != "own":
             use_other_ports(torch, self.folder)
         for_each_optimizer(torch, lambda new: self.started_recorder().add_optimizer(new))

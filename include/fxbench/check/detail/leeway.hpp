@@ -129,6 +129,14 @@ class Leeway {
     const bool may_jitter = !seen_ || !seen_->exact_steps;
     if (const Suspects some = those(left, has_exact); may_jitter && !some.empty())
       jitter_inputs(some, jitter_for(roundoff));
+    // One kink can weigh much in a gradient. The opposite move crosses those that the first did
+    // not.
+    const Suspects kinked = those(left, [&](const Suspect& one) {
+      const Figures& figures = one.figures;
+      return figures.gradient && figures.moved && roundoff > unit_roundoff(figures.dtype) &&
+             unexplained(one);
+    });
+    if (!kinked.empty()) jitter_inputs(kinked, -jitter_for(roundoff));
     if (!again_) return;
     shake(those(left, [](auto& one) { return !one.figures.moved && one.repeats; }));
     // What is zero on paper stays so for any inputs, and only the steps on the way can move it.
@@ -311,11 +319,7 @@ class Leeway {
 
   static void compare_with_shaken(const Suspects& suspects, const Outcome& shaken) {
     measure_each(suspects, against_expected(shaken), [](Suspect& suspect, auto& found) {
-      Figures& figures = suspect.figures;
-      if (found.error.max > 0 || found.error.specials > 0) figures.own = found;
-      // No rounding moves a loss so far, but a clock may.
-      if (found.count == 1 && !figures.gradient && found.error.max > 0.1 * found.scale.max)
-        figures.unrepeated = found.error;
+      if (found.error.max > 0 || found.error.specials > 0) suspect.figures.own = found;
     });
   }
 
@@ -326,7 +330,7 @@ class Leeway {
       return suspect.between(moved.find(suspect.place), exact.find(suspect.place));
     };
     measure_each(suspects, pair,
-                 [](Suspect& suspect, auto& found) { suspect.figures.moved = found.error; });
+                 [](Suspect& suspect, auto& found) { raise(suspect.figures.moved, found.error); });
     // An input that is updated keeps its own jitter, which is no error of the update.
     const auto as_change = [&](const Suspect& suspect) {
       Pair changes = pair(suspect);

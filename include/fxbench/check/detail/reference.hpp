@@ -59,7 +59,7 @@ class Reference : boost::noncopyable {
       const Passes checked{found.checked.backward, passes.entering};
       if (!matches_with_eagers_numbers(found, spec, checked)) {
         found.doubt_other_stream();
-        judge_without_dropout(found, spec, checked);
+        if (!found.is_settled()) judge_without_dropout(found, spec, checked);
       }
     }
     record(build, found);
@@ -96,7 +96,11 @@ class Reference : boost::noncopyable {
     Watch watch{values};
     if (values && subject_->takes_steps()) {
       watch.step = [&](const FirstCall& own, EagerCall eager) {
-        return !steps.emplace_back(judge_step(own, std::move(eager), about())).mismatch;
+        JudgedSide known = about();
+        // A fused kernel may draw in its own way, whatever the compiler has promised.
+        known.same_random =
+            known.same_random && (!spec.is_twin || own.outcome.stream == eager.outcome.stream);
+        return !steps.emplace_back(judge_step(own, std::move(eager), known)).mismatch;
       };
     }
     const std::vector<FirstCall> calls = side.start(build, passes, watch);
@@ -222,18 +226,26 @@ class Reference : boost::noncopyable {
     spec.is_twin = true;
     Judgement twin;
     BuildStatus build;
+    bool promised = false;
     attempt([&] {
       passes.entering(Phase::forward);
       const python::Entered context(
           python::Namespace(*spec.eager_random).eval(spec.eager_random->call));
       const std::unique_ptr<Side> side = subject_->open(spec);
       twin = judge_start(spec, *side, build, passes, true);
-      if (twin.mismatch && side->same_random())
-        result.notes.push_back("compiled to draw eager's numbers, " + twin.mismatch->reason);
+      promised = side->same_random();
     });
-    if (twin.mismatch || !twin.checked.forward || build.problem(Phase::backward)) return false;
+    if (twin.mismatch && promised && subject_->takes_steps()) {
+      // No slope can show whether a step's backward pass has its forward pass's numbers.
+      twin.mismatch->twin = spec.eager_random;
+      result.absorb(twin, Occasion::warm, ", with eager's random numbers");
+      return false;
+    }
     // Other numbers can pass a limit that is wide enough.
-    if (twin.checked.of(Phase::forward) != Checked::fully) return false;
+    if (twin.mismatch || !twin.other_stream.empty() || build.problem(Phase::backward) ||
+        twin.checked.of(Phase::forward) != Checked::fully) {
+      return false;
+    }
     result.notes.emplace_back(
         "it draws other random numbers than eager; a twin that draws eager's matches it");
     result.absorb(twin, Occasion::warm, ", with eager's random numbers");

@@ -1,11 +1,14 @@
 // Judges the steps of a script, from the tensors that its sides have handed to a worker.
 #pragma once
 
+#include <algorithm>
 #include <boost/algorithm/string/replace.hpp>
 #include <cstddef>
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <utility>
 #include <vector>
@@ -63,9 +66,22 @@ class StepJudge {
         return {.mismatch = std::move(other), .checked = {.forward = true}};
     }
     Exact shaken;
-    if (question.shaken) shaken = [&](double /*jitter*/) { return outcome("shaken", "shaken"); };
-    Judgement found = BasicExpectation<>(eager, {}, shaken, tolerance_)
-                          .judge(outcome(question.role, "own"), {.aliasing = false});
+    if (question.shaken) {
+      shaken = [&](double /*jitter*/) { return outcome("shaken", "shaken"); };
+      find_clocks(shaken(0), eager);
+    }
+    Outcome own = outcome(question.role, "own");
+    std::string clock;
+    for (std::size_t i = 0; i < names.outputs.size(); ++i) {
+      if (!clocks_.contains(names.outputs[i])) continue;
+      own[Group::output][i] = eager[Group::output][i];
+      clock = names.outputs[i];
+    }
+    Judgement found =
+        BasicExpectation<>(eager, {}, shaken, tolerance_).judge(own, {.aliasing = false});
+    if (!clock.empty())
+      found.lower(Phase::forward, Checked::partly,
+                  "eager does not repeat " + clock + ", so it was not compared");
     std::erase_if(found.notes,
                   [](const std::string& note) { return note.starts_with("no float64"); });
     return found;
@@ -91,6 +107,19 @@ class StepJudge {
     return made;
   }
 
+  /// Notes the single numbers in a step's result that differ by more than rounding could make them.
+  void find_clocks(const Outcome& shaken, const Outcome& eager) {
+    const double share = std::clamp(10 * relative_tolerance(eager.roundoff), 1e-3, 0.02);
+    for (std::size_t i = 0; i + eager.state < eager[Group::output].size(); ++i) {
+      const at::Tensor& first = eager[Group::output][i];
+      const at::Tensor& other = shaken[Group::output][i];
+      const std::string& name = eager.names[Group::output][i];
+      if (name == "loss" || first.numel() != 1 || other.sizes() != first.sizes()) continue;
+      const Difference found = difference(other, first);
+      if (found.error.max > share * found.scale.max) clocks_.insert(name);
+    }
+  }
+
   /// The steps stand in for seeds. Gives the first tensor whose statistics are not eager's by now.
   std::optional<Mismatch> add_to_law(std::int64_t rank, const Outcome& own, const Outcome& eager,
                                      const StepNames& names) {
@@ -107,6 +136,7 @@ class StepJudge {
     for (std::size_t i = names.outputs.size(); i < count; ++i)
       largest = std::max(largest, rows[i][1][2]);
     for (std::size_t i = 0; i < count; ++i) {
+      if (i < names.outputs.size() && names.outputs[i] != "loss") continue;  // It may be a clock's.
       const Place place{Group::output, i};
       if (rows[i][0][0] > 0 && rows[i][1][0] == 0)
         return mismatch_at(eager, place, "holds NaN, and eager's does not");
@@ -126,6 +156,7 @@ class StepJudge {
   CheckTolerance tolerance_;
   std::shared_ptr<const python::Namespace> scope_ =
       python::owned(python::Namespace(subject_modules().source("step_store")));
+  std::set<std::string> clocks_;
   std::map<std::pair<std::int64_t, std::string>, Law> laws_;
 };
 

@@ -4,8 +4,11 @@
 #include <array>
 #include <cstdint>
 #include <limits>
+#include <optional>
 #include <string>
 #include <string_view>
+
+#include <fxbench/core/source.hpp>
 
 namespace fxbench::detail {
 
@@ -94,6 +97,7 @@ struct Mismatch {
   bool rotates = true;         ///< How the other values were made: see OtherValues.
   double step = 0;             ///< For a derivative: see `derivative_gap`.
   std::string written_file{};  ///< Those that the target writes, which other values could reach.
+  std::optional<Source> twin{};  ///< As DrawsAsEager gives it, if it was found with that in force.
 
   bool operator==(const Mismatch&) const = default;
 };

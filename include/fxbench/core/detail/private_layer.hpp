@@ -135,9 +135,13 @@ class PrivateLayer {
     ::stat(top.c_str(), &facts);
     for (const char* part : {"", "/upper", "/work"}) ::mkdir((own + part).c_str(), 0700);
     ::chmod((own + "/upper").c_str(), facts.st_mode & 07777U);
-    const std::string options = "lowerdir=" + path_through(lower) + ",upperdir=" + own +
-                                "/upper,workdir=" + own + "/work,userxattr";
-    return ::mount("overlay", top.c_str(), "overlay", 0, options.c_str()) == 0;
+    const std::string options =
+        "lowerdir=" + path_through(lower) + ",upperdir=" + own + "/upper,workdir=" + own + "/work,";
+    // Only with the first can a folder be renamed, and only the second works in a user namespace.
+    const auto mounts = [&](const char* more) {
+      return ::mount("overlay", top.c_str(), "overlay", 0, (options + more).c_str()) == 0;
+    };
+    return mounts("redirect_dir=on") || mounts("userxattr");
   }
 };
 

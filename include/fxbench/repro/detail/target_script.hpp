@@ -56,6 +56,11 @@ FXBENCH_LAZY std::string target_script_text(const Target& target, const Script& 
     purpose = "Compares " + subject + " with eager.";
     all.include(judge_source(*mismatch)).include(repro_modules().source("whole_check"));
     if (mismatch->flaw == Flaw::derivative) all.include(repro_modules().source("check_slope"));
+    if (mismatch->twin) {
+      all.include(*mismatch->twin);
+      main +=
+          "    drawing_as_eager = " + mismatch->twin->call + "\n    drawing_as_eager.__enter__()\n";
+    }
     main += whole_check_main(*mismatch, side);
   } else {
     all.include(repro_modules().source("whole_run"));

@@ -41,7 +41,8 @@ FXBENCH_LAZY Gathered gather_script(ScriptPlan plan, const Pool& pool,
   const auto say = [&](const std::string& doing) {
     if (options.progress) options.progress(name + ": " + doing);
   };
-  say("running it in eager mode and under " + plan.spec.name);
+  say("running it in eager mode and under " + plan.spec.name +
+      "; nothing is saved until its steps are made");
   ScriptSteps found =
       Lockstep(std::move(plan), options.check ? std::optional(pool.options) : std::nullopt,
                options.tolerance, say)

@@ -113,7 +113,8 @@ class OtherValues {
     for (std::size_t i = 0; i < places.size(); ++i) int32s += is_int32(i) ? 1 : 0;
     std::size_t reals = 0;
     for (std::size_t i = 0; i < places.size(); ++i)
-      reals += places[i].defined() && freedoms[i] == Freedom::argument && is_inexact(places[i]) ? 1 : 0;
+      reals +=
+          places[i].defined() && freedoms[i] == Freedom::argument && is_inexact(places[i]) ? 1 : 0;
     bool changed = false;
     std::vector<std::size_t> left;
     for (std::size_t i = 0; i < places.size(); ++i) {

@@ -2,6 +2,7 @@ R"""(script_side: one process of a script that runs as one side of a report, ste
 
 import contextlib
 import functools
+import inspect
 import json
 import multiprocessing
 import os
@@ -16,11 +17,12 @@ from ...capture.detail.replayable import mark_float_arguments
 from ...capture.detail.script_hook import Hook
 from ...capture.detail.script_recorder import ScriptRecorder, flush_output
 from ...capture.detail.step_function import is_named, then_tell, watch_if_running
+from ...python.detail.remarks import remarks
 from ...torch.detail.cache_keys import safely_cached
 from ...torch.detail.compile_sites import CompileSites, in_compiled_form
 from ...torch.detail.dynamo import entering_first
 from ...torch.detail.script_watch import seconds_compiling, watching_autocast, watching_graphs
-from ...torch.detail.script_watch import watching_loaders, watching_losses
+from ...torch.detail.script_watch import unseen_by_dynamo, watching_loaders, watching_losses
 from .parcel import drop_parcel
 from .plain_side import answer_plainly
 from .results import Uncompared, result_leaves
@@ -49,11 +51,11 @@ def children_stopped() -> Iterator[None]:
 
 
 class ScriptSide(ScriptRecorder):
-    """Its role is "own" or "twin", which compile, or "eager" or "shaken". See script_side.hpp."""
+    """script_side.hpp says what each role is."""
 
     def __init__(self, hook: Hook) -> None:
         self.role, self.step_name = hook.role, side_settings["step"]
-        self.compiles = self.role in ("own", "twin")
+        self.compiles = self.role not in ("eager", "shaken")
         self.meter, self.steps = StepMeter(), 0
         self.link: Any = None
         self.sites = CompileSites(side_settings["compiler"], None)
@@ -84,8 +86,8 @@ class ScriptSide(ScriptRecorder):
                 stack.enter_context(context)
             yield
 
-    def add_loss(self, loss: torch.Tensor) -> None:
-        self.meter.losses.append(loss)
+    def add_loss(self, loss: torch.Tensor, scale: Any) -> None:
+        self.meter.losses.append((loss, scale))
 
     def add_wait(self, seconds: float, batch: Any) -> None:
         self.meter.add_wait(seconds, batch)
@@ -114,9 +116,33 @@ class ScriptSide(ScriptRecorder):
             made = in_compiled_form(model, self.uncompiled)
         code = getattr(model, "__code__", None)
         if not (self.step_name and code and is_named(self.step_name, code, model.__module__)):
-            return made
+            return self.noting_results(made)
         self.seeks_step = False
         return functools.wraps(made)(then_tell(made, torch.compiler.disable(self.end_step)))
+
+    def noting_results(self, made: Any) -> Any:
+        """An evaluation or a teacher's pass may not show in the loss."""
+        if isinstance(made, torch.nn.Module):
+            made.forward = self.noting_results(made.forward)
+        if not inspect.isfunction(made):
+            return made
+        is_compiling, add = torch.compiler.is_compiling, torch.compiler.disable(self.add_result)
+
+        def run(*args: Any, **kwargs: Any) -> Any:
+            if is_compiling():
+                return made(*args, **kwargs)
+            before = self.meter, len(self.meter.losses), len(self.updates.done)
+            result = made(*args, **kwargs)
+            add(result, before)
+            return result
+
+        return functools.wraps(made)(unseen_by_dynamo(run))
+
+    def add_result(self, result: Any, before: Any) -> None:
+        """Unless the call has trained, or is inside another, which the other side may inline."""
+        now = self.meter, len(self.meter.losses), len(self.updates.done)
+        if now == before and not self.running and not self.updates.depth:
+            self.meter.add_result(result)
 
     def compile_forward(self, forward: Any) -> Any:
         return self.compile(forward, {}, "--module")
@@ -125,10 +151,13 @@ class ScriptSide(ScriptRecorder):
         def run(*args: Any, **kwargs: Any) -> Any:
             if torch.compiler.is_compiling():
                 return function(*args, **kwargs)
-            self.enter_site({})()
+            leave = self.enter_site({})
             self.meter.inputs = self.meter.inputs or (args, kwargs)
             before = self.steps < 2 and not self.draws and digest_of(generator_tensors())
-            result = function(*args, **kwargs)
+            try:
+                result = function(*args, **kwargs)
+            finally:
+                leave()
             self.draws = self.draws or bool(before and before != digest_of(generator_tensors()))
             return result
 
@@ -174,13 +203,19 @@ class ScriptSide(ScriptRecorder):
         self.outputs = {path: leaf for path, leaf in leaves if isinstance(leaf, torch.Tensor)}
         if self.meter.loss is not None:
             self.outputs = {"loss": self.meter.loss} | self.outputs
-        odd = (f"{path} is a {leaf.kind}" for path, leaf in leaves if isinstance(leaf, Uncompared))
+        odd = [f"{path} is a {leaf.kind}" for path, leaf in leaves if isinstance(leaf, Uncompared)]
+        odd += filter(None, [self.updates.state.uncompared()])
+        doubts = [f"{what}, which was not compared" for what in odd]
+        for i, tensors in enumerate(self.meter.results, 1):
+            self.outputs |= {f"compiled call {i} {name}".strip(): t for name, t in tensors.items()}
+            doubts += [] if tensors else ["what a compiled call with no result did was not compared"]
         self.steps, on_gpu = self.steps + 1, torch.cuda.is_initialized()
         record |= {
             "stream": digest_of(generator_tensors()),
             "draws": self.draws,
             "roundoff": self.roundoff(),
-            "uncompared": next(odd, self.updates.state.uncompared()),
+            "uncompared": next(iter(doubts), ""),
+            "notes": remarks.notes,
             "device": f"cuda:{torch.cuda.current_device()}" if on_gpu else "cpu",
             "compile_seconds": seconds_compiling(),
         }
@@ -226,7 +261,7 @@ class ScriptSide(ScriptRecorder):
         if whole:
             groups |= {"outputs": self.outputs, "gradients": self.updates.gradients}
             groups |= self.updates.state.groups() | {"first": self.first or {}}
-        if self.role in ("twin", "shaken"):  # Their updates are from gradients of their own.
+        if self.role not in ("own", "eager"):  # Their updates are from gradients of their own.
             groups |= {"weights": {}, "moments": {}}
         return pack_groups(groups, lends)
 

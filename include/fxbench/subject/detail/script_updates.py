@@ -5,10 +5,8 @@ from collections.abc import Callable
 from typing import Any
 
 import torch
-from torch.optim.optimizer import register_optimizer_step_post_hook
-from torch.optim.optimizer import register_optimizer_step_pre_hook
 
-from ...torch.detail.script_watch import unseen_by_dynamo
+from ...torch.detail.script_watch import hook_optimizers, unseen_by_dynamo
 from .script_state import ScriptState, weights_of
 from .step_state import is_dense
 
@@ -27,8 +25,7 @@ class Updates:
         self.lent: set[str] = set()  # Those of them that are the program's own tensors.
         self.depth = 0
         self.begin()
-        register_optimizer_step_pre_hook(torch.compiler.disable(self.before_step))
-        register_optimizer_step_post_hook(torch.compiler.disable(self.after_step))
+        hook_optimizers(self.before_step, self.after_step)
 
     def begin(self) -> None:
         # The copies serve again, so that they add nothing to a step's peak.

@@ -58,7 +58,8 @@ class StepMeter:
     def __init__(self, profiles: bool = False) -> None:
         self.waited: float | None = None
         self.batches: list[Any] = []
-        self.losses: list[torch.Tensor] = []
+        self.losses: list[tuple[Any, Any]] = []  # Each with its scale.
+        self.results: list[dict[str, torch.Tensor]] = []  # Of calls that are not trained on.
         self.loss: Any = None  # Their sum, once it has finished.
         self.inputs: Any = None  # Of the first compiled call.
         self.frames = Private.counters["frames"]["total"]
@@ -76,6 +77,15 @@ class StepMeter:
         self.waited = (self.waited or 0) + seconds
         self.batches.append(batch)
 
+    def add_result(self, result: Any) -> None:
+        """Of a compiled call that ran no backward pass. It keeps the start of the first few."""
+        if len(self.results) >= 2:
+            return
+        tensors = {n: t for n, t in tensors_in({"": result}).items() if is_dense(t)}
+        if not any(tensor.requires_grad for tensor in tensors.values()):
+            firsts = itertools.islice(tensors.items(), 4)
+            self.results.append({name: t.reshape(-1)[: 1 << 20].clone() for name, t in firsts})
+
     def peak(self) -> int | None:
         """Above what was allocated when it began."""
         if self.profile:
@@ -86,7 +96,9 @@ class StepMeter:
         """A part of a StepRecord."""
         finish_gpu()
         record = {"seconds": time.perf_counter() - self.start, "peak": self.peak()}
-        self.loss = sum(self.losses[1:], self.losses[0]).reshape(()) if self.losses else None
+        # With another scale, a scaler has skipped that update.
+        kept = [loss / scale for loss, scale in self.losses if scale == self.losses[-1][1]]
+        self.loss = sum(kept[1:], kept[0]).reshape(()) if kept else None
         finite = self.loss is not None and is_dense(self.loss) and self.loss.isfinite()
         inputs = (t for t in tensors_in({"": self.inputs}).values() if is_dense(t))
         firsts = (t.detach().flatten()[:16].real.double() for t in inputs if not t.requires_grad)

@@ -51,7 +51,9 @@ class StepStore:
         return self.aligned(self.sides[role] if role else self.before, "weights")
 
     def aligned(self, groups: Groups, key: str) -> list[Any]:
-        return [groups[key].get(name) for name in self.sides["eager"][key]]
+        """A framework may compile in a way of its own, which hides a call's result."""
+        eager = self.sides["eager"][key]
+        return [groups[key].get(name, eager[name] if key == "outputs" else None) for name in eager]
 
 
 step_stores: dict[int, StepStore] = collections.defaultdict(StepStore)

@@ -6,6 +6,8 @@ from collections.abc import Callable
 from typing import Any
 
 import torch
+from torch.optim.optimizer import register_optimizer_step_post_hook
+from torch.optim.optimizer import register_optimizer_step_pre_hook
 
 from .dynamo import OUTPUT_GRAPH
 from .internals import around, internal, patched
@@ -15,6 +17,19 @@ def unseen_by_dynamo(function: Any) -> Any:
     """Its own frame is never compiled. Those that it calls are as before."""
     internal("torch._dynamo.eval_frame.skip_code")(function.__code__)
     return function
+
+
+def hook_optimizers(before: Any, after: Any) -> None:
+    """Dynamo breaks its graph at each step in any case. The hooks add no break, and still run."""
+    is_compiling = torch.compiler.is_compiling
+
+    def untraced(hook: Any) -> Any:
+        run = torch.compiler.disable(hook)
+        return unseen_by_dynamo(lambda *args: None if is_compiling() else run(*args))
+
+    unseen_by_dynamo(torch.optim.Optimizer.profile_hook_step(untraced))  # The code that calls them.
+    register_optimizer_step_pre_hook(untraced(before))
+    register_optimizer_step_post_hook(untraced(after))
 
 
 def watching_loaders(visit: Callable[[float, Any], None]) -> list[Any]:
@@ -38,8 +53,8 @@ def watching_loaders(visit: Callable[[float, Any], None]) -> list[Any]:
     ]
 
 
-def watching_losses(visit: Callable[[torch.Tensor], None]) -> Any:
-    """A context in which `visit` gets each single number that backward starts from."""
+def watching_losses(visit: Callable[[torch.Tensor, Any], None]) -> Any:
+    """A context in which `visit` gets each number that backward starts from, and its scale."""
     usual = torch.autograd.backward
 
     def note(loss: Any) -> None:
@@ -48,8 +63,7 @@ def watching_losses(visit: Callable[[torch.Tensor], None]) -> Any:
             factor: Any = getattr(loss.grad_fn, "_saved_other", None) if is_product else None
             # That of a GradScaler. A Python number would be a float64.
             scaled = factor is not None and factor.dtype == torch.float32 and not factor.dim()
-            with torch.no_grad():
-                visit(loss / factor if scaled and not factor.requires_grad else loss.detach())
+            visit(loss.detach(), factor.clone() if scaled and not factor.requires_grad else 1)
 
     uncompiled = torch.compiler.disable(note)
 

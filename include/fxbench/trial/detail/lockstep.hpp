@@ -46,14 +46,14 @@ class Lockstep {
       // Some renamings, and changes below another user's folder, fail in a layer alone.
       for (const char* sign : {"Invalid cross-device link", "Value too large for defined"})
         plan_.layered = plan_.layered && why.find(sign) == std::string::npos;
-      if (plan_.layered && ended.role.empty()) throw InputError(why);
+      if (plan_.layered && ended.role.empty()) throw refusal(why);
       say_("its " + ended.role + " run failed (" + why +
            "), so the two now run one after the other");
     }
     try {
       return attempt(/*apart=*/true);
     } catch (const SideEnded& ended) {
-      throw InputError(ended.what());
+      throw refusal(ended.what());
     }
   }
 
@@ -111,10 +111,9 @@ class Lockstep {
     eager_.clear();
     std::optional<StepCheck> check;
     if (judge_) check.emplace(plan_, *judge_, apart, say_);
-    // What the first try has written is all that a plain run would have.
-    ScriptSide own(plan_, "own", /*writes=*/!apart);
+    ScriptSide own(plan_, "own", /*is_silent=*/apart);
     std::optional<ScriptSide> eager;
-    if (!apart) eager.emplace(plan_, "eager", false);
+    if (!apart) eager.emplace(plan_, "eager", /*is_silent=*/true);
     if (check) check->start();
     std::optional<Problem> failure;
     Seconds next_word{};
@@ -145,7 +144,7 @@ class Lockstep {
     }
     ScriptSteps found{own.end()};
     if (apart) {
-      eager.emplace(plan_, "eager", false);
+      eager.emplace(plan_, "eager", /*is_silent=*/true);
       std::optional<StepCheck> none;
       while (eager_.size() < own_.size() + (failure ? 1 : 0) &&
              follow(*eager, eager_.size() < own_.size() ? check : none)) {
@@ -161,6 +160,13 @@ class Lockstep {
     found.steps = std::ssize(eager_);
     add_rows(found, check ? check->result() : Judgement{}, failure, apart);
     return found;
+  }
+
+  static InputError refusal(const std::string& why) {
+    const bool is_about_files = why.find("[Errno") != why.npos || why.find("such file") != why.npos;
+    return InputError{why + (is_about_files ? "; if it works by itself, the cause is that fxbench "
+                                              "keeps it from changing your files"
+                                            : "")};
   }
 
   static bool tells_of_a_conflict(const std::string& reason) {
@@ -230,6 +236,8 @@ class Lockstep {
                       .compile_time = Seconds(own_.empty() ? 0 : own_.back().compile_seconds),
                       .notes = judgement.notes,
                       .graphs = std::ssize(found.captured.graphs)};
+    for (const std::string& note : own_.empty() ? std::vector<std::string>{} : own_.back().notes)
+      add_once(build.notes, note);
     if (judgement.mismatch) build.set_mismatch(*judgement.mismatch);
     if (failure && !judgement.mismatch) build.forward_problem = failure;
     if (build.graphs == 0) build.checked.doubt(Phase::forward, "nothing was compiled");
@@ -243,18 +251,16 @@ class Lockstep {
     own.events = found.captured.events;
     const Measurement& eager = found.rows[0].measurement;
     if (!own.measurement.ok() || !eager.ok()) return;
-    if (apart) {
+    if (steps.size() < (settled ? 3 : 8)) {
+      own.measurement.warn(
+          "too few steps came after its warm-up for a verdict; ask for more --steps");
+    } else if (apart) {
       own.comparison = compare_apart(eager, own.measurement, tolerance_);
       own.measurement.warn("it was timed before eager, and not in turns with it");
     } else {
-      own.comparison = steps.size() < 3 ? compare(eager, own.measurement, tolerance_)
-                                        : rounds.against(base, tolerance_);
+      own.comparison = rounds.against(base, tolerance_);
     }
-    if (!settled) {
-      own.measurement.warn(
-          "no step came after its warm-up and its compiling; ask for more --steps");
-      if (steps.size() < 8) own.comparison.value().verdict = Verdict::inconclusive;
-    }
+    if (!settled) own.measurement.warn("it was still compiling, so its time includes that");
   }
 
   ScriptPlan plan_;

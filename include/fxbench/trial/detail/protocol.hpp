@@ -110,7 +110,7 @@ FXBENCH_DETAIL_FIELDS(fxbench::detail::Loaded, problem, has_backward);
 FXBENCH_DETAIL_FIELDS(fxbench::detail::Distance, rms, max, mean, specials, differing);
 FXBENCH_DETAIL_FIELDS(fxbench::detail::Part, low, high, atol, rtol);
 FXBENCH_DETAIL_FIELDS(fxbench::detail::Mismatch, reason, group, index, limit, without_dropout, call,
-                      flaw, occasion, tensor, part, unwritten, rotates, step, written_file);
+                      flaw, occasion, tensor, part, unwritten, rotates, step, written_file, twin);
 FXBENCH_DETAIL_FIELDS(fxbench::detail::Coverage, forward, backward, forward_accuracy,
                       backward_accuracy, deviations, forward_doubt, backward_doubt, awaits_recheck,
                       vacuous);

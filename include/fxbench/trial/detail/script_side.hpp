@@ -43,13 +43,14 @@ struct StepRecord {
   double roundoff = 0;
   std::string uncompared{};
   std::string device{};
+  std::vector<std::string> notes{};
 };
 
 }  // namespace fxbench::detail
 
 FXBENCH_DETAIL_FIELDS(fxbench::detail::StepRecord, rank, ranks, is_end, seconds, waited, peak,
                       compiled, profiled, compile_seconds, loss, batch, inputs, stream, draws,
-                      roundoff, uncompared, device);
+                      roundoff, uncompared, device, notes);
 
 namespace fxbench::detail {
 
@@ -69,18 +70,20 @@ struct SideEnded : Error {
   std::string role;  ///< Or "checking", for the worker. Empty if all runs have failed alike.
 };
 
-/// The roles are "own", which is the script under the spec; "eager"; "twin", which is compiled to
-/// draw eager's random numbers; and "shaken", which is eager with other rounding errors.
+/// The roles are "own", which is the script under the spec; "again", which is the same once more;
+/// "eager"; "twin", which is compiled to draw eager's random numbers; and "shaken", which is eager
+/// with other rounding errors.
 class ScriptSide : boost::noncopyable {
  public:
-  /// Starts it. Only with `writes` may it write to a file that its layer does not cover.
-  FXBENCH_LAZY ScriptSide(const ScriptPlan& plan, std::string role, bool writes, double jitter = 0)
+  /// Starts it.
+  FXBENCH_LAZY ScriptSide(const ScriptPlan& plan, std::string role, bool is_silent,
+                          double jitter = 0)
       : role_(std::move(role)),
         timeout_(plan.capture.timeout),
         stop_(plan.capture.stop),
         run_(plan.words, options_for(plan), {},
-             {role_, recorder_for(plan, jitter), /*is_silent=*/!writes,
-              [plan, writes](const auto& folder) { confine(plan, folder, writes); }}),
+             {role_, recorder_for(plan, jitter), is_silent,
+              [plan](const auto& folder) { confine(plan, folder); }}),
         listener_(::socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0)) {
     const Descriptor folder(::open(run_.folder().c_str(), O_PATH | O_CLOEXEC));
     sockaddr_un address{.sun_family = AF_UNIX, .sun_path = {}};
@@ -189,34 +192,35 @@ class ScriptSide : boost::noncopyable {
     return source;
   }
 
-  /// In the keeper.
-  FXBENCH_LAZY static void confine(const ScriptPlan& plan, const std::filesystem::path& folder,
-                                   bool writes) {
+  /// In the keeper. What the layer does not cover gets stand-ins.
+  FXBENCH_LAZY static void confine(const ScriptPlan& plan, const std::filesystem::path& folder) {
+    std::error_code ignored;
     Paths places{".", path_variable("HOME"), "/tmp", std::filesystem::temp_directory_path(),
                  "/dev/shm"};
     for (const std::string& word : plan.words) places.emplace_back(word.substr(word.find('=') + 1));
+    for (const auto& entry : std::filesystem::directory_iterator(".", ignored)) {
+      if (entry.is_symlink(ignored)) places.push_back(entry);
+    }
     std::erase(places, std::filesystem::path());
     Paths real{folder, cache_home(), cache_folder()};
     if (!plan.capture.save_inputs.empty())
       real.push_back(std::filesystem::absolute(plan.capture.save_inputs));
-    std::error_code ignored;
     for (const std::filesystem::path& one : real) std::filesystem::create_directories(one, ignored);
     const Paths covered =
         plan.layered ? PrivateLayer::enter(places, real, folder / "layer") : Paths{};
-    // Each side has the guard, so that its cost is the same for all.
     FileGuard& guard = FileGuard::of_this_process();
     guard.start(/*in_worker=*/true);
     for (const Paths& free : {covered, real}) {
       for (const std::filesystem::path& one : free) guard.leave_alone(one);
     }
     try {
-      if (!writes) guard.divert();
+      guard.divert();
     } catch (const Skipped&) {
       const std::filesystem::path here = std::filesystem::current_path();
       if (std::none_of(covered.begin(), covered.end(),
                        [&](auto& top) { return is_inside(here, top); })) {
         throw Error(
-            "this system can keep a second run of a script out of your files neither with "
+            "this system can keep the runs of a script out of your files neither with "
             "a mount namespace nor with seccomp; report on a step function instead");
       }
     }
@@ -231,7 +235,8 @@ class ScriptSide : boost::noncopyable {
     const bool late = run_.goes_on();
     run_.end();
     if (stop_ != nullptr && stop_->load()) throw Interrupted{};
-    if (late) throw SideEnded(role_, "it made no step within the --timeout of " + format_time(timeout_));
+    if (late)
+      throw SideEnded(role_, "it made no step within the --timeout of " + format_time(timeout_));
     if (const std::string failure = run_.failure(); !failure.empty())
       throw SideEnded(role_, failure);
     return false;

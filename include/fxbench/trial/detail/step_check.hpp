@@ -116,27 +116,32 @@ class StepCheck {
     }
   }
 
-  /// Its record of that step. Null if it could not make it.
+  /// Its record of that step, from a new run if it is `anew`. Null if it could not make it.
   FXBENCH_LAZY const StepRecord* from_helper(const std::string& role, std::int64_t step,
-                                             std::size_t rank) {
-    if (helped_[role] != step) {
-      helped_[role] = step;
+                                             std::size_t rank, bool anew = false) {
+    if (std::exchange(helped_[role], step) != step || anew) {
       records_.erase(role);
       std::unique_ptr<ScriptSide>& side = helpers_[role];
+      if (anew) side.reset();
       try {
         if (!side) {
-          say_(role == "twin" ? "running it again, compiled to draw eager's random numbers"
-                              : "running it again with other rounding errors, to set the limits");
-          side = std::make_unique<ScriptSide>(*plan_, role, false,
+          say_(anew             ? "running it again, to see whether a difference repeats"
+               : role == "twin" ? "running it again, compiled to draw eager's random numbers"
+                                : "running it again with other rounding errors, to set the limits");
+          side = std::make_unique<ScriptSide>(*plan_, role, /*is_silent=*/true,
                                               jitter_for(records_.at("eager")[0].roundoff));
         }
         if (bring_to(*side, step)) take(*side);
       } catch (const SideEnded&) {
-        if (!apart_) throw;
+        if (!apart_ && !anew) throw;
       }
       if (apart_) side.reset();
     }
     return records_.contains(role) ? &records_.at(role).at(rank) : nullptr;
+  }
+
+  static bool losses_differ(const StepRecord& a, const StepRecord& b, double share) {
+    return a.loss && b.loss && std::abs(*a.loss - *b.loss) > share * std::abs(*a.loss);
   }
 
   static bool are_alike(const std::vector<double>& a, const std::vector<double>& b) {
@@ -162,12 +167,12 @@ class StepCheck {
     const StepRecord own = records_.at("own").at(rank);
     const StepRecord eager = records_.at("eager").at(rank);
     const std::string other_batches =
-        "its batches differ from run to run, in spite of the same seeds";
+        "its batches differ from run to run, or something else that its loss depends on, in spite "
+        "of the same seeds";
     StepQuestion question{.rank = own.rank, .roundoff = eager.roundoff};
     const auto ask = [&] {
       Judgement found = decoded<Judgement>(ask_worker(Verb::judge_step, encode(question)));
-      if (!eager.uncompared.empty())
-        found.lower(Phase::forward, Checked::partly, eager.uncompared + ", which was not compared");
+      if (!eager.uncompared.empty()) found.lower(Phase::forward, Checked::partly, eager.uncompared);
       if (question.role == "twin")
         found.notes.emplace_back(
             "it draws other random numbers than eager, so a twin that draws eager's stood in");
@@ -196,10 +201,20 @@ class StepCheck {
     const StepRecord* shaken = from_helper("shaken", step, rank);
     if (shaken == nullptr)
       return give_up(step, "a further run, to show what rounding can do, has failed");
-    if (shaken->batch != eager.batch || !are_alike(eager.inputs, shaken->inputs))
+    if (shaken->batch != eager.batch || !are_alike(eager.inputs, shaken->inputs) ||
+        losses_differ(eager, *shaken, 0.1))
       return give_up(step, other_batches);
     question.shaken = true;
-    return ask();
+    found = ask();
+    const StepRecord first = *judged;
+    // Something unseeded may have changed this step in that run alone, as rare augmentation does.
+    const double t = relative_tolerance(eager.roundoff);
+    if (!found.mismatch || judged == &eager || !losses_differ(eager, first, t)) return found;
+    helpers_.erase("shaken");
+    const StepRecord* again =
+        from_helper(question.role == "own" ? "again" : "twin", step, rank, /*anew=*/true);
+    return again != nullptr && losses_differ(first, *again, t) ? give_up(step, other_batches)
+                                                               : found;
   }
 
   const ScriptPlan* plan_;
