@@ -20,16 +20,14 @@ template <class Spec, class Baseline = EagerSpec, class Policy = WallTimer>
 Explanation explain(const Graph& graph, When when, const ExplainOptions& options = {}) {
   if constexpr (detail::check_compiles<Spec>() && detail::check_compiles<Baseline>() &&
                 detail::check_times<Policy>()) {
-    const detail::Catalog catalog = detail::make_catalog(Specs<Baseline, Spec>{}, Timers<Policy>{});
-    detail::Pool pool =
-        detail::make_pool(catalog, detail::names_of(catalog.specs),
-                          detail::names_of(catalog.timers), detail::worker_options_for(options));
+    detail::PolicySearch<Spec, Baseline, Policy> search(when, options);
     try {
-      return detail::explain_graph(pool, graph, nullptr,
-                                   {when, pool.specs[1], pool.specs[0], pool.timers[0], options});
+      return detail::explain_graph(search.pool, graph, nullptr, search.inquiry);
     } catch (const detail::Interrupted&) {
-      return {
-          .graph = graph.name, .spec = pool.specs[1].name, .kind = when, .stopped = "interrupted"};
+      return {.graph = graph.name,
+              .spec = search.inquiry.spec.name,
+              .kind = when,
+              .stopped = "interrupted"};
     }
   } else {
     return {};
@@ -41,16 +39,12 @@ template <class Spec, class Baseline = EagerSpec, class Policy = WallTimer, std:
 Explanation explain(const T& target, When when, const ExplainOptions& options = {}) {
   if constexpr (detail::check_compiles<Spec>() && detail::check_compiles<Baseline>() &&
                 detail::check_times<Policy>()) {
-    const detail::Catalog catalog = detail::make_catalog(Specs<Baseline, Spec>{}, Timers<Policy>{});
-    detail::Pool pool =
-        detail::make_pool(catalog, detail::names_of(catalog.specs),
-                          detail::names_of(catalog.timers), detail::worker_options_for(options));
+    detail::PolicySearch<Spec, Baseline, Policy> search(when, options);
     try {
-      return detail::explain_target(pool, target,
-                                    {when, pool.specs[1], pool.specs[0], pool.timers[0], options});
+      return detail::explain_target(search.pool, target, search.inquiry);
     } catch (const detail::Interrupted&) {
       return {.target = target.name,
-              .spec = pool.specs[1].name,
+              .spec = search.inquiry.spec.name,
               .kind = when,
               .stopped = "interrupted"};
     }

@@ -23,14 +23,9 @@ template <class Spec, class Baseline = EagerSpec, class Policy = WallTimer>
 Minimized minimize(const Graph& graph, When when, const MinimizeOptions& options = {}) {
   if constexpr (detail::check_compiles<Spec>() && detail::check_compiles<Baseline>() &&
                 detail::check_times<Policy>()) {
-    const detail::Catalog catalog = detail::make_catalog(Specs<Baseline, Spec>{}, Timers<Policy>{});
-    detail::Pool pool =
-        detail::make_pool(catalog, detail::names_of(catalog.specs),
-                          detail::names_of(catalog.timers), detail::worker_options_for(options));
+    detail::PolicySearch<Spec, Baseline, Policy> search(when, options);
     try {
-      return detail::run_minimize(pool.workers[0], graph,
-                                  {when, pool.specs[1], pool.specs[0], pool.timers[0], options})
-          .result;
+      return detail::run_minimize(search.pool.workers[0], graph, search.inquiry).result;
     } catch (const detail::Interrupted&) {
       return {.graph = graph, .stopped = "interrupted"};
     }

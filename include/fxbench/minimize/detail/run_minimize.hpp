@@ -1,6 +1,7 @@
 // One search in a worker, from the whole graph to its smallest faulty part.
 #pragma once
 
+#include <boost/core/noncopyable.hpp>
 #include <filesystem>
 #include <functional>
 #include <optional>
@@ -12,6 +13,7 @@
 #include <fxbench/minimize/detail/fault.hpp>
 #include <fxbench/minimize/detail/offer_script.hpp>
 #include <fxbench/minimize/detail/search.hpp>
+#include <fxbench/run/detail/make_pool.hpp>
 #include <fxbench/run/options.hpp>
 #include <fxbench/spec/eager.hpp>
 
@@ -163,5 +165,18 @@ inline ReportOptions worker_options_for(const MinimizeOptions& options) {
           .worker_command = options.worker_command,
           .check_tolerance = options.check_tolerance};
 }
+
+/// The workers for a search on `Spec` against `Baseline`, and what they are asked.
+template <class Spec, class Baseline, class Policy>
+struct PolicySearch : boost::noncopyable {
+  PolicySearch(When when, const MinimizeOptions& options)
+      : pool(make_pool(catalog, names_of(catalog.specs), names_of(catalog.timers),
+                       worker_options_for(options))),
+        inquiry{when, pool.specs[1], pool.specs[0], pool.timers[0], options} {}
+
+  Catalog catalog = make_catalog(Specs<Baseline, Spec>{}, Timers<Policy>{});
+  Pool pool;
+  Inquiry inquiry;
+};
 
 }  // namespace fxbench::detail

@@ -33,7 +33,11 @@ FXBENCH_LAZY void require_fit_for_script(const Pool& pool, const ReportOptions& 
 FXBENCH_LAZY Gathered gather_script(ScriptPlan plan, const Pool& pool,
                                     const ReportOptions& options) {
   require_fit_for_script(pool, options);
-  const std::string name = valid_utf8(plan_launch(plan.words).name);
+  const auto file = std::find_if(plan.words.begin(), plan.words.end(), [](const std::string& word) {
+    return word.ends_with(".py") && is_file(word);
+  });
+  const std::string name =
+      valid_utf8(file != plan.words.end() ? *file : plan_launch(plan.words).name);
   const bool as_written = plan.capture.module.empty();
   plan.spec = pool.specs[1];
   plan.capture.timeout = options.timeout;

@@ -32,6 +32,7 @@ inline const ModuleSet& subject_modules() {
 #include <fxbench/subject/detail/script_state.py>
 #include <fxbench/subject/detail/script_updates.py>
 #include <fxbench/subject/detail/side.py>
+#include <fxbench/subject/detail/sketches.py>
 #include <fxbench/subject/detail/slope.py>
 #include <fxbench/subject/detail/step_meter.py>
 #include <fxbench/subject/detail/step_state.py>

@@ -2,7 +2,6 @@ R"""(observer: makes a side's calls one by one for the check, and keeps all that
 
 import hashlib
 import json
-import math
 from typing import Any
 
 import torch
@@ -48,26 +47,12 @@ def layout_record(tensor: Any) -> dict[str, Any]:
     return record
 
 
-def sketch_of(tensor: Any) -> list[float]:
-    if tensor is None or not is_plain(tensor) or tensor.is_complex():
-        return []
-    flat = tensor.detach().flatten()
-    return list(flat[:: len(flat) // 32 | 1].double().nan_to_num(0, 0, 0).tolist())
-
-
 def loss_among(names: list[str], outputs: list[torch.Tensor]) -> float | None:
     """The single number that is called so, or else the first."""
     pairs = zip(names, outputs, strict=True)
     found = [(n, y) for n, y in pairs if is_plain(y) and y.is_floating_point() and y.numel() == 1]
     found.sort(key=lambda pair: not pair[0].endswith("loss"))
     return found[0][1].item() if found and found[0][1].isfinite() else None
-
-
-def gap_between(own: list[float], other: list[float]) -> float:
-    """As a share of their size."""
-    if len(own) != len(other):
-        return 1
-    return math.dist(own, other) / (math.hypot(*own, *other) or 1)
 
 
 class Observer:
@@ -279,22 +264,6 @@ class Observer:
         changed = [i for i, first in self.first_digests.items() if self.digest_of(i) != first]
         self.outputs = []
         return min(changed, default="")
-
-    def sketches(self, backward: bool) -> list[list[list[float]]]:
-        """A few elements of the tensors that each call but the last gives."""
-        self.side.restore()
-        found = []
-        for i in range(len(self.side.calls) - 1):
-            self.skip_over(i, i + 1, backward)
-            found.append([sketch_of(tensor) for tensor in (*self.outputs, *self.gradients)[:32]])
-        self.outputs, self.gradients = [], []
-        return found
-
-    def least_alike(self, others: str, backward: bool) -> int | str:
-        """The call whose sketch is farthest from another side's. Empty if all are near."""
-        pairs = zip(self.sketches(backward), json.loads(others), strict=True)
-        gaps = [max(map(gap_between, own, other), default=0) for own, other in pairs]
-        return gaps.index(max(gaps)) if max(gaps) > 1e-4 else ""
 
     def derivative_gap(self, seed: int, step: float) -> float:
         """Of the first call."""

@@ -208,7 +208,7 @@ class ScriptSide(ScriptRecorder):
         doubts = [f"{what}, which was not compared" for what in odd]
         for i, tensors in enumerate(self.meter.results, 1):
             self.outputs |= {f"compiled call {i} {name}".strip(): t for name, t in tensors.items()}
-            doubts += [] if tensors else ["what a compiled call with no result did was not compared"]
+            doubts += [] if tensors else ["a compiled call has no result, so it was not compared"]
         self.steps, on_gpu = self.steps + 1, torch.cuda.is_initialized()
         record |= {
             "stream": digest_of(generator_tensors()),

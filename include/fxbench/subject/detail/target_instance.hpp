@@ -44,8 +44,7 @@ class LiveTarget : boost::noncopyable {
  public:
   LiveTarget(const Target& target, TargetOptions given)
       : options(std::move(given)), source(whole_source(target, options.crowded)) {
-    source.include(subject_modules().source("parcel stepper variation"))
-        .include(torch_modules().source("machine"));
+    source.include(checking_source());
     scope->define(source);
     undo_.emplace(scope->call("changes_undone"));
     scope->exec("whole = " + source.call);

@@ -122,13 +122,13 @@ class TargetSide final : public Side {
     if (occasion == Occasion::later) {
       call = repeating([&] { return instance_.host().text("observer.changed_call()"); });
     } else if (last() > 0 && !target_->options.crowded) {
-      const std::string own =
-          varied_text(instance_, rotates,
-                      "json.dumps(" + python_call("observer.sketches", passes.backward) + ')');
+      const std::string own = varied_text(
+          instance_, rotates,
+          "json.dumps(" + python_call("sketch_calls", Code{"observer"}, passes.backward) + ')');
       TargetInstance<> eager(target_, dropout_);
       attempt([&] {
-        call =
-            varied_text(eager, rotates, python_call("observer.least_alike", own, passes.backward));
+        call = varied_text(eager, rotates,
+                           python_call("least_alike", Code{"observer"}, own, passes.backward));
       });
     }
     return call.empty() ? std::nullopt : std::optional(std::stoul(call));

@@ -18,6 +18,11 @@ inline Source whole_source(const Target& target, bool crowded) {
   return source;
 }
 
+/// What the check needs on top of that.
+inline Source checking_source() {
+  return subject_modules().source("parcel sketches stepper variation");
+}
+
 /// From a spec's source for graphs, its source for callables.
 inline Source as_dynamo_backend(Source source) {
   source.call =

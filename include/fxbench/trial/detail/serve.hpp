@@ -93,9 +93,7 @@ FXBENCH_LAZY [[noreturn]] void answer_requests(const Catalog& catalog) {
 /// Each process of a target would otherwise compile these for itself.
 FXBENCH_LAZY void compile_modules_for_forks() {
   const python::Lock lock;
-  const Source all = subject_modules()
-                         .source("parcel stepper variation")
-                         .include(capture_modules().source("capture"));
+  const Source all = checking_source().include(capture_modules().source("capture"));
   for (const std::string& module : all.helpers)
     const python::Object done(
         PyObject_CallFunction(python::support("compile_ahead"), "s", module.c_str()));
