@@ -280,7 +280,10 @@ class Leeway {
     const Suspects suspects = those(all, computed);
     if (suspects.empty()) return;
     const Outcome& exact = in_float64(0);
-    if (exact.is_shaken) return compare_with_shaken(suspects, exact);
+    if (exact.is_shaken) {
+      compare_with_shaken(suspects, exact);
+      return;
+    }
     measure_each(suspects, against_expected(exact),
                  [](Suspect& suspect, auto& found) { suspect.figures.own = found; });
     other_stream_ = other_stream_ || (expected_->random && has_other_stream(suspects));

@@ -87,7 +87,7 @@ FXBENCH_LAZY std::optional<Mismatch> compare_presence(const Outcome& actual,
     const Place place{Group::gradient, i};
     const bool present = actual.find(place).defined();
     if (present == expected.find(place).defined()) continue;
-    const Mismatch found = mismatch_at(
+    Mismatch found = mismatch_at(
         expected, place,
         std::string(present ? "is zeros, and eager's is None" : "is None, and eager's is zeros") +
             ", which an optimizer treats differently",

@@ -171,7 +171,7 @@ class StepCheck {
         "of the same seeds";
     StepQuestion question{.rank = own.rank, .roundoff = eager.roundoff};
     const auto ask = [&] {
-      Judgement found = decoded<Judgement>(ask_worker(Verb::judge_step, encode(question)));
+      auto found = decoded<Judgement>(ask_worker(Verb::judge_step, encode(question)));
       if (!eager.uncompared.empty()) found.lower(Phase::forward, Checked::partly, eager.uncompared);
       if (question.role == "twin")
         found.notes.emplace_back(

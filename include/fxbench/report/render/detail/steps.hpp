@@ -60,8 +60,8 @@ FXBENCH_LAZY std::vector<std::string> loss_lines(const WholeRun& run) {
       const auto& loss = row->losses[steps - 1];
       return (loss ? figure(*loss) : "not finite") + " for " + row->spec;
     };
-    lines.push_back("after " + counted(steps, "step") + " the loss is " + last(rows[k]) + " and " +
-                    last(rows[0]) +
+    lines.push_back("after " + counted(static_cast<std::int64_t>(steps), "step") + " the loss is " +
+                    last(rows[k]) + " and " + last(rows[0]) +
                     (gap == 0 ? "" : "; on the way they are at most " + figure(gap) + " apart"));
   }
   return lines;
