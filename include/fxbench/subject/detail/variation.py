@@ -36,7 +36,7 @@ class KeptOutputs:
         side.restore()
         observer.skip_over(0, last, backward=False)
         observer.forward(last)
-        if backward and observer.roots():
+        if backward and observer.roots() and not side.whole.crowded:
             observer.backward(as_users=False)  # That may copy them.
         inputs = {memory_of(tensor) for tensor in side.inputs_of(last).values()}
         for group, tensors in (("output", observer.outputs), ("gradient", observer.gradients)):
