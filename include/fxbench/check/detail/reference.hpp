@@ -235,7 +235,10 @@ class Reference : boost::noncopyable {
       twin = judge_start(spec, *side, build, passes, true);
       promised = side->same_random();
     });
-    if (twin.mismatch && promised && subject_->takes_steps()) {
+    // Where float64 draws other numbers, another kernel may too, however many it takes.
+    const std::optional<Accuracy>& accuracy = twin.checked.forward_accuracy;
+    const bool is_sure = promised && accuracy && accuracy->spec_to_float64;
+    if (twin.mismatch && is_sure && subject_->takes_steps()) {
       // No slope can show whether a step's backward pass has its forward pass's numbers.
       twin.mismatch->twin = spec.eager_random;
       result.absorb(twin, Occasion::warm, ", with eager's random numbers");

@@ -5,6 +5,7 @@
 #include <string>
 
 #include <fxbench/core/lazy.hpp>
+#include <fxbench/python/interpreter.hpp>
 #include <fxbench/subject/detail/attempt.hpp>
 #include <fxbench/subject/detail/modules.hpp>
 

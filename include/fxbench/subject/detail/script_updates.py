@@ -6,6 +6,7 @@ from typing import Any
 
 import torch
 
+from ...torch.detail.internals import Private
 from ...torch.detail.script_watch import hook_optimizers, unseen_by_dynamo
 from .script_state import ScriptState, weights_of
 from .step_state import is_dense
@@ -78,7 +79,7 @@ class Updates:
             copies.append(self.gradients[name])
             owns.append(own.detach())
         if copies:
-            torch._foreach_copy_(copies, owns)
+            Private.copy_each(copies, owns)
 
     def swap_back(self) -> None:
         while self.swapped:

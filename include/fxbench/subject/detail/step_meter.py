@@ -69,7 +69,7 @@ class StepMeter:
             torch.cuda.synchronize()
             torch.cuda.reset_peak_memory_stats()
             self.held = torch.cuda.memory_allocated()
-        elif profiles and not torch.autograd.profiler._is_profiler_enabled:
+        elif profiles and not Private.is_profiling:
             self.profile = QuietProfile()
         self.start = time.perf_counter()
 

@@ -84,6 +84,8 @@ class Private:
     TorchDispatchMode = Internal("torch.utils._python_dispatch.TorchDispatchMode")
     DisableAutocast = Internal("torch._C._DisableAutocast")
     DisableTorchFunction = Internal("torch._C.DisableTorchFunction")
+    copy_each = Internal("torch._foreach_copy_")
+    is_profiling = Internal("torch.autograd.profiler._is_profiler_enabled")
     has_amx_fp16 = Internal("torch.cpu._is_amx_fp16_supported")
     is_in_transform = Internal("torch._C._functorch.is_functorch_wrapped_tensor")
     pytree = Internal("torch.utils._pytree")

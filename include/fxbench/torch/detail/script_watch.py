@@ -76,9 +76,10 @@ def watching_losses(visit: Callable[[torch.Tensor, Any], None]) -> Any:
 
 def watching_autocast(visit: Callable[[torch.dtype], None]) -> Any:
     def enter(usual: Any, region: Any) -> Any:
-        if region._enabled:
-            visit(region.fast_dtype)
-        return usual(region)
+        entered = usual(region)
+        if torch.is_autocast_enabled(region.device):
+            visit(torch.get_autocast_dtype(region.device))
+        return entered
 
     return around("torch.amp.autocast_mode.autocast.__enter__", enter)
 

@@ -5,6 +5,7 @@
 #include <sys/un.h>
 #include <boost/core/noncopyable.hpp>
 
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
@@ -16,9 +17,11 @@
 #include <vector>
 
 #include <fxbench/capture/detail/script_run.hpp>
+#include <fxbench/core/detail/any_policy.hpp>
 #include <fxbench/core/detail/file_guard.hpp>
 #include <fxbench/core/detail/private_layer.hpp>
 #include <fxbench/core/lazy.hpp>
+#include <fxbench/graph/print.hpp>
 #include <fxbench/subject/detail/whole_source.hpp>
 #include <fxbench/trial/detail/protocol.hpp>
 

@@ -116,6 +116,18 @@ class StepCheck {
     }
   }
 
+  [[nodiscard]] double roundoff() const { return records_.at("eager")[0].roundoff; }
+
+  void start_helper(const std::string& role, bool quietly) {
+    std::unique_ptr<ScriptSide>& side = helpers_[role];
+    if (side) return;
+    if (!quietly) {
+      say_(role == "twin" ? "running it again, compiled to draw eager's random numbers"
+                          : "running it again with other rounding errors, to set the limits");
+    }
+    side = std::make_unique<ScriptSide>(*plan_, role, /*is_silent=*/true, jitter_for(roundoff()));
+  }
+
   /// Its record of that step, from a new run if it is `anew`. Null if it could not make it.
   FXBENCH_LAZY const StepRecord* from_helper(const std::string& role, std::int64_t step,
                                              std::size_t rank, bool anew = false) {
@@ -124,13 +136,10 @@ class StepCheck {
       std::unique_ptr<ScriptSide>& side = helpers_[role];
       if (anew) side.reset();
       try {
-        if (!side) {
-          say_(anew             ? "running it again, to see whether a difference repeats"
-               : role == "twin" ? "running it again, compiled to draw eager's random numbers"
-                                : "running it again with other rounding errors, to set the limits");
-          side = std::make_unique<ScriptSide>(*plan_, role, /*is_silent=*/true,
-                                              jitter_for(records_.at("eager")[0].roundoff));
-        }
+        if (anew) say_("running it again, to see whether a difference repeats");
+        start_helper(role, anew);
+        // Coarse arithmetic is all but sure to need that one too, and it can start meanwhile.
+        if (role == "twin" && !anew && !apart_ && roundoff() > 1e-6) start_helper("shaken", false);
         if (bring_to(*side, step)) take(*side);
       } catch (const SideEnded&) {
         if (!apart_ && !anew) throw;
