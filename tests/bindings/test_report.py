@@ -65,6 +65,7 @@ def test_it_has_every_flag_of_the_command(fxbench):
     )
     flags = re.findall(r"(?m)^ +(?:-\w, *)?--(?:no-)?([a-z-]+)", shown)
     names = {flag.replace("-", "_") for flag in flags} - {"help", "output", "quiet"}
+    names -= {"steps", "step", "module"}  # Only the command takes a script.
     assert names == fxbench._run.Options.__annotations__.keys()
 
 
@@ -113,7 +114,7 @@ def test_a_default_folder_stays_only_for_an_assertion_that_failed(fxbench, tempo
 
 
 def test_bad_input_raises_and_leaves_no_folder(fxbench, done, temporary):
-    with pytest.raises(ValueError, match="there is no file --gone"):
+    with pytest.raises(ValueError, match=r"there is no file \./--gone"):
         fxbench.report("--gone.py:build")
     with pytest.raises(ValueError, match="overwrite"):  # The earlier report is no answer.
         fxbench.report(f"{MODEL}:build", output=done.folder)

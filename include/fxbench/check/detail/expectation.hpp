@@ -279,6 +279,13 @@ class BasicExpectation {
     }
     if (!about.again) return std::nullopt;
     std::optional<Mismatch> other_law = distribution_.compare(margins, about.again);
+    if (other_law &&
+        expected_->is_gradient({other_law->group, static_cast<std::size_t>(other_law->index)}) &&
+        is_coarse(leeway_.find_roundoff())) {
+      for (auto& [place, margin] : margins)
+        margin.rms *= expected_->is_gradient(place) ? 1 + 10 * most_bias : 1;
+      other_law = distribution_.compare(margins, about.again);
+    }
     if (other_law) {
       other_law->tensor =
           expected_->label({other_law->group, static_cast<std::size_t>(other_law->index)});

@@ -112,8 +112,7 @@ class Leeway {
   /// Fills in what rounding explains. The cheapest evidence comes first, and may be enough.
   void find_rounding(const Suspects& all) {
     if (all.empty()) return;
-    if (again_) probed(Action::poison);
-    const double roundoff = coarsest_roundoff();
+    const double roundoff = find_roundoff();
     for (Suspect* suspect : all) suspect->figures.roundoff = roundoff;
     // Integers that come from exact values have no rounding to be explained by.
     const bool rounds =
@@ -161,6 +160,12 @@ class Leeway {
     if (!suspects.empty()) jitter_inputs(suspects, jitter_for(coarsest_roundoff()));
     shake(those(suspects, exceed));
     return those(suspects, exceed);
+  }
+
+  /// That of the program's coarsest arithmetic.
+  double find_roundoff() {
+    if (again_) probed(Action::poison);
+    return coarsest_roundoff();
   }
 
   /// Why there is no run in float64, if one was tried.

@@ -185,7 +185,12 @@ inline Ruling rule_on(const Figures& figures) {
       figures.unrepeated->max > plausible_rounding(figures) * figures.size().max) {
     return {unrepeated, limit};
   }
-  return {error.within(limit) ? unrepeated : wrong, limit};
+  if (error.within(limit)) return {unrepeated, limit};
+  if (figures.gradient && !figures.to_exact && is_coarse(figures.roundoff)) {
+    const double bias = most_bias * figures.size().rms;
+    widen(limit, {bias / 3, most_bias * figures.size().max / 5, bias / 3}, false);
+  }
+  return {error.within(limit) ? no_reference : wrong, limit};
 }
 
 /// How much of its limit the error takes.

@@ -96,11 +96,7 @@ class Reference : boost::noncopyable {
     Watch watch{values};
     if (values && subject_->takes_steps()) {
       watch.step = [&](const FirstCall& own, EagerCall eager) {
-        JudgedSide known = about();
-        // A fused kernel may draw in its own way, whatever the compiler has promised.
-        known.same_random =
-            known.same_random && (!spec.is_twin || own.outcome.stream == eager.outcome.stream);
-        return !steps.emplace_back(judge_step(own, std::move(eager), known)).mismatch;
+        return !steps.emplace_back(judge_step(own, std::move(eager), about())).mismatch;
       };
     }
     const std::vector<FirstCall> calls = side.start(build, passes, watch);
@@ -235,12 +231,13 @@ class Reference : boost::noncopyable {
       twin = judge_start(spec, *side, build, passes, true);
       promised = side->same_random();
     });
-    // Where float64 draws other numbers, another kernel may too, however many it takes.
+    // Its numbers are surely eager's if its first output matches, and float64 draws the same too.
     const std::optional<Accuracy>& accuracy = twin.checked.forward_accuracy;
-    const bool is_sure = promised && accuracy && accuracy->spec_to_float64;
-    if (twin.mismatch && is_sure && subject_->takes_steps()) {
+    const bool is_sure = promised && accuracy && accuracy->spec_to_float64 && twin.mismatch &&
+                         twin.mismatch->group == Group::output && twin.mismatch->index > 0;
+    if (is_sure && subject_->takes_steps()) {
       // No slope can show whether a step's backward pass has its forward pass's numbers.
-      twin.mismatch->twin = spec.eager_random;
+      twin.mismatch.value().twin = spec.eager_random;
       result.absorb(twin, Occasion::warm, ", with eager's random numbers");
       return false;
     }

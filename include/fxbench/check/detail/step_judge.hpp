@@ -145,7 +145,8 @@ class StepJudge {
       law.eager.push_back(rows[i][1]);
       law.size = std::max(law.size, rows[i][1][2]);
       if (law.own.size() < least_steps) continue;
-      const Distance margin{.rms = law.size / 10 + largest / 100, .mean = 1};
+      const double bias = eager.is_gradient(place) && is_coarse(eager.roundoff) ? most_bias : 0;
+      const Distance margin{.rms = (0.1 + bias) * law.size + largest / 100, .mean = 1};
       if (const std::string flaw = departure(law.own, law.eager, margin, 7); !flaw.empty())
         return mismatch_at(eager, place, boost::replace_all_copy(flaw, " seeds", " steps"),
                            Flaw::distribution);

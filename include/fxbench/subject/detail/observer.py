@@ -222,11 +222,10 @@ class Observer:
         self.changed.update(changed)
         if self.sums and not (side.is_eager or side.whole.steps or self.i in self.first_digests):
             self.first_digests[self.i] = self.digest()
-        backward, generators = side.backwards.get(self.i), generator_states(side)
+        backward = side.backwards.get(self.i)
         record = {
             "gradient_layouts": list(map(layout_record, self.gradients)),
-            "random": generators != self.seeded,
-            "stream": " ".join(generators[0]),
+            "random": generator_states(side) != self.seeded,
             "strays": [list(inputs).index(n) for n in changed if n not in side.whole.written],
             "spoilt_gradient": self.spoilt_gradient,
             "unpaired": [name for name in side.unpaired if name in side.reach_of(self.i)],

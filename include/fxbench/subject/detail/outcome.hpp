@@ -47,9 +47,8 @@ struct Outcome {
   std::vector<std::size_t> strays{};  ///< The inputs that it wrote to, and that eager leaves alone.
 
   // The rest is for real callables.
-  std::string form{};    ///< The result's structure.
-  std::string texts{};   ///< A hash of the strings in it.
-  std::string stream{};  ///< A hash of the state that it leaves PyTorch's generators in.
+  std::string form{};   ///< The result's structure.
+  std::string texts{};  ///< A hash of the strings in it.
   /// The last outputs are tensors that it has not returned, but left somewhere. These name them.
   std::vector<std::string> left{};
   bool spoilt_gradient = false;  ///< Backward wrote to a gradient that it was given.

@@ -35,6 +35,13 @@ inline double relative_tolerance(c10::ScalarType dtype) {
   return roundoff == 0 && c10::isFloatingType(dtype) ? 0.06 : relative_tolerance(roundoff);
 }
 
+/// Whether it is that of TF32 or of a shorter type. Eager's own backward pass may then be biased by
+/// a good part of a gradient's size, which only a run in float64 can show.
+inline bool is_coarse(double roundoff) { return roundoff > 1e-6; }
+
+/// The share of a gradient's RMS that such a bias may reach. GPT-2's last norm has 0.15.
+inline constexpr double most_bias = 0.4;
+
 /// By how much to move inputs to see what rounding can do. Wide types get far more than their
 /// roundoff, so that every ReLU flips that another order of summing could flip.
 inline double jitter_for(double roundoff) {

@@ -176,7 +176,6 @@ class TargetInstance : boost::noncopyable {
     outcome.inner_gradients = forward.inner_gradients;
     outcome.lacking = forward.lacking;
     outcome.random = end.random;
-    outcome.stream = end.stream;
     outcome.strays.assign(end.strays.begin(), end.strays.end());
     outcome.spoilt_gradient = end.spoilt_gradient;
     outcome.unpaired = end.unpaired;

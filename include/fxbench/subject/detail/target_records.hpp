@@ -54,7 +54,6 @@ struct ForwardRecord {
 struct EndRecord {
   std::vector<LayoutRecord> gradient_layouts{};
   bool random = false;
-  std::string stream{};
   std::vector<std::int64_t> strays{};
   bool spoilt_gradient = false;
   std::vector<std::string> unpaired{};
@@ -86,7 +85,7 @@ FXBENCH_DETAIL_FIELDS(fxbench::detail::LayoutRecord, type, device, address, elem
 FXBENCH_DETAIL_FIELDS(fxbench::detail::ForwardRecord, form, texts, left, uncompared, outputs,
                       inputs, gradients, parameters, state, inner_gradients, lacking,
                       output_layouts, input_layouts, differentiable);
-FXBENCH_DETAIL_FIELDS(fxbench::detail::EndRecord, gradient_layouts, random, stream, strays,
-                      spoilt_gradient, unpaired, trains_unnamed);
+FXBENCH_DETAIL_FIELDS(fxbench::detail::EndRecord, gradient_layouts, random, strays, spoilt_gradient,
+                      unpaired, trains_unnamed);
 FXBENCH_DETAIL_FIELDS(fxbench::detail::TargetTraits, notes, seconds, private_memory, same_random,
                       no_backward, calls, graphs, events, losses);

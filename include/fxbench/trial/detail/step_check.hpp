@@ -139,7 +139,8 @@ class StepCheck {
         if (anew) say_("running it again, to see whether a difference repeats");
         start_helper(role, anew);
         // Coarse arithmetic is all but sure to need that one too, and it can start meanwhile.
-        if (role == "twin" && !anew && !apart_ && roundoff() > 1e-6) start_helper("shaken", false);
+        if (role == "twin" && !anew && !apart_ && is_coarse(roundoff()))
+          start_helper("shaken", false);
         if (bring_to(*side, step)) take(*side);
       } catch (const SideEnded&) {
         if (!apart_ && !anew) throw;
