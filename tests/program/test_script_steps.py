@@ -63,6 +63,7 @@ def test_its_losses_are_those_of_a_plain_run(plain, tmp_path):
         assert run["losses"] == pytest.approx(losses[:9], rel=1e-4)
 
 
+@thorough
 def test_a_wrong_compiler_is_found_at_its_step_and_fails_the_gate(tmp_path):
     flags = "--no-graphs", "--fail-on", "mismatch"
     done = on_script(tmp_path, LOOP, "--backend", "drifting", flags=flags, status=1)
