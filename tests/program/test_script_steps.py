@@ -95,9 +95,34 @@ def test_nobody_is_blamed_for_batches_that_differ(tmp_path):
 
 
 @thorough
-def test_an_evaluation_is_compared(tmp_path):
-    done = on_script(tmp_path, LOOP, "--backend", "wrong_without_gradients", "--evaluates", steps=3)
-    assert compiled_run(done)["reason"].startswith("in step 2, output 1 (compiled call 1) differs")
+def test_each_call_of_an_evaluation_is_compared(tmp_path):
+    words = "--backend", "wrong_in_a_third_evaluation", "--evaluations", 3
+    reason = compiled_run(on_script(tmp_path, LOOP, *words, steps=4))["reason"]
+    assert reason.startswith("in step 4, output 1 (the sum of compiled calls in torch.float32) dif")
+
+
+@thorough
+@pytest.mark.parametrize(
+    ("adds", "status", "words"),
+    [
+        ("text", "mismatch", "(the text in result.label) differs"),
+        ("part", "mismatch", "(the form of result) differs"),
+        ("clock", "ok", "eager does not repeat the text in result.label"),
+    ],
+)
+def test_the_text_and_form_of_a_result_are_compared(tmp_path, adds, status, words):
+    flags = "--no-graphs", "--step", "answer"
+    run = compiled_run(
+        on_script(tmp_path, SCRIPTS / "serving.py", "--adds", adds, flags=flags, steps=1)
+    )
+    assert run["status"] == status and words in (run["reason"] or run["doubt"])
+
+
+@thorough
+def test_without_a_check_the_sides_still_get_the_same_batches(tmp_path):
+    done = on_script(tmp_path, LOOP, "--backend", "drawing", flags=("--no-graphs", "--no-check"))
+    eager, own = done.rows("runs")
+    assert own["losses"] == pytest.approx(eager["losses"], rel=1e-4)
 
 
 @thorough
@@ -141,7 +166,7 @@ def test_a_function_ends_the_steps_and_two_that_conflict_run_in_turn(tmp_path):
         free.bind(("127.0.0.1", 0))
         port = free.getsockname()[1]
     run = compiled_run(
-        on_script(tmp_path, SCRIPTS / "serving.py", port, flags=(*flags, "--overwrite"))
+        on_script(tmp_path, SCRIPTS / "serving.py", "--port", port, flags=(*flags, "--overwrite"))
     )
     assert run["checked"] == "partly" and "only its first step" in run["doubt"] and run["ratio"]
 

@@ -59,6 +59,8 @@ def test_inductor_is_fully_right_on_a_step_with_dropout_under_autocast(tmp_path)
     run = report(tmp_path, f"{STEPS}:everything", "--no-graphs", *QUICK_WHOLE).run("", "inductor")
     assert (run["status"], run["checked"]) == ("ok", "fully"), run
     assert any("a twin that draws eager's" in note for note in run["notes"])
+    # `randn` draws other numbers in float64, as dropout does on a GPU.
+    assert any("distance from float64" in note for note in run["notes"]), run
 
 
 @thorough

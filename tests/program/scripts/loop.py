@@ -1,6 +1,7 @@
 """A plain training loop. It writes a log and checkpoints, and notes its own step times."""
 
 import argparse
+import itertools
 import json
 import sys
 import time
@@ -15,8 +16,9 @@ parser.add_argument("--out", type=Path, default=Path("run"))
 parser.add_argument("--dropout", type=float, default=0)
 parser.add_argument("--loading", type=float, default=0, help="seconds for each sample")
 parser.add_argument("--workers", type=int, default=0)
+parser.add_argument("--evaluations", type=int, default=0, help="after each step from the third")
 parser.add_argument("--fails-at", type=int)
-for flag in ("autocast", "unseeded", "whole-step", "short-batch", "evaluates"):
+for flag in ("autocast", "unseeded", "whole-step", "short-batch"):
     parser.add_argument(f"--{flag}", action="store_true")
 options = parser.parse_args()
 
@@ -32,8 +34,22 @@ def drifting(module, _inputs):
     return run
 
 
-def wrong_without_gradients(module, _inputs):
-    return lambda *args: [y if y.requires_grad else 2 * y for y in module(*args)]
+def wrong_in_a_third_evaluation(module, _inputs):
+    """Of each three calls without gradients, the last has one wrong element."""
+    calls = itertools.count(1)
+
+    def run(*args):
+        (y,) = module(*args)
+        if not y.requires_grad and next(calls) % 3 == 0:
+            y[-1, -1] += 0.1
+        return (y,)
+
+    return run
+
+
+def drawing(module, _inputs):
+    """It is right, and moves the generator from which the next epoch's order is drawn."""
+    return lambda *args: (torch.rand(1), module(*args))[1]
 
 
 def breaking(module, _inputs):
@@ -95,8 +111,8 @@ try:
             with open(options.out / "log.jsonl", "a") as log:
                 print(json.dumps({"step": step, "loss": loss.item()}), file=log)
             torch.save(model.state_dict(), options.out / "last.pt")
-            if options.evaluates:
-                with torch.no_grad():
+            with torch.no_grad():
+                for _ in range(options.evaluations * (step >= 3)):
                     print(model(batch[0]).mean())
 finally:
     print("handlers ran", file=sys.stderr)

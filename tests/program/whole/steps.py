@@ -17,6 +17,7 @@ class Recipe:
     autocast: bool = False
     batch_norm: bool = False
     dropout: float = 0
+    noise: float = 0
     lr: float = 1e-3
     decay: float = 0.1
     betas: tuple = (0.9, 0.999)
@@ -47,6 +48,7 @@ def trainer(recipe):
     schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimizer, recipe.period)
 
     def step(x, y):
+        x = x + recipe.noise * torch.randn_like(x) if recipe.noise else x
         with torch.autocast("cpu", torch.bfloat16, enabled=recipe.autocast):
             loss = nn.functional.cross_entropy(model(x), y, label_smoothing=recipe.smoothing)
         loss.backward()
@@ -97,7 +99,7 @@ SGD_ERRORS = {
 }
 planted_in_bfloat16 = functools.partial(training, 6, ADAMW_ERRORS, autocast=True, batch_norm=True)
 planted_in_sgd = functools.partial(training, 2, SGD_ERRORS, optimizer="sgd")
-everything = functools.partial(training, 3, autocast=True, batch_norm=True, dropout=0.1)
+everything = functools.partial(training, 3, autocast=True, batch_norm=True, dropout=0.1, noise=1)
 
 
 def other_names():

@@ -154,10 +154,10 @@ class Leeway {
   Suspects measure_rounding(Suspects suspects, const std::function<bool(const Suspect&)>& exceed) {
     suspects = those(suspects, exceed);
     if (suspects.empty() || !again_) return {};
-    probed(Action::poison);
+    const double roundoff = find_roundoff();
     compare_with_float64(suspects);
     suspects = those(suspects, [&](auto& one) { return one.figures.to_exact && exceed(one); });
-    if (!suspects.empty()) jitter_inputs(suspects, jitter_for(coarsest_roundoff()));
+    if (!suspects.empty()) jitter_inputs(suspects, jitter_for(roundoff));
     shake(those(suspects, exceed));
     return those(suspects, exceed);
   }
@@ -267,7 +267,7 @@ class Leeway {
     if (!is_new || !float64_problem_.empty()) return run;
     if (!exact_) float64_problem_ = "the program has no float64 form";
     if (!exact_) return run;
-    if (const auto problem = attempt([&] { run = exact_(jitter); }))
+    if (const auto problem = attempt([&] { run = exact_(jitter, narrow_draws_); }))
       float64_problem_ = problem->reason;
     // The other inputs are the run's live tensors, and would keep their memory.
     for (std::size_t i = 0; i < run[Group::input].size(); ++i) {
@@ -291,10 +291,17 @@ class Leeway {
     }
     measure_each(suspects, against_expected(exact),
                  [](Suspect& suspect, auto& found) { suspect.figures.own = found; });
-    other_stream_ = other_stream_ || (expected_->random && has_other_stream(suspects));
-    if (other_stream_) {
-      float64_problem_ = "it draws other random numbers";
+    if (other_stream_ || (narrow_draws_ && !float64_problem_.empty()) ||
+        (expected_->random && has_other_stream(suspects))) {
       for (Suspect* suspect : suspects) suspect->figures.own.reset();
+      // That is the second choice, since the rounding in what draws then stays.
+      if (!std::exchange(narrow_draws_, true)) {
+        exact_runs_.clear();
+        compare_with_float64(suspects);
+        return;
+      }
+      other_stream_ = true;
+      float64_problem_ = "it draws other random numbers";
       if (again_) compare_with_shaken(suspects, probed(Action::shake));
       // That stands in only where it is enough, since the limit without any is wider.
       for (Suspect* suspect : suspects) {
@@ -385,6 +392,7 @@ class Leeway {
   std::optional<Outcome> cleared_again_;
   std::map<double, Outcome> exact_runs_;
   std::string float64_problem_;
+  bool narrow_draws_ = false;  ///< As in Exact.
   bool other_stream_ = false;
 };
 

@@ -127,6 +127,15 @@ inline void widen_for_few(Distance& limit, const Figures& figures) {
   widen(limit, {rms, std::max(rms, more * noise.max), rms}, false);
 }
 
+/// Whether it is a gradient that float64 shows to be right, however far eager's own is off. An
+/// output may be meant to be rounded.
+inline bool is_cleared_by_float64(const Figures& figures) {
+  const double t = plausible_rounding(figures) / 2;
+  return figures.gradient && is_coarse(figures.roundoff) && figures.to_exact &&
+         figures.to_exact->rms <= t * figures.size().rms &&
+         figures.to_exact->max <= t * figures.size().max;
+}
+
 struct Ruling {
   /// From best to worst. Those from `no_reference` to `unrepeated` are checked partly.
   enum class Kind : std::uint8_t {
@@ -170,7 +179,8 @@ inline Ruling rule_on(const Figures& figures) {
                           (!figures.gradient && error.max >= size.max / 4);
     const bool specials_right =
         error.specials == 0 || (figures.to_exact && figures.to_exact->specials == 0);
-    return {(is_loose && !negligible) || !specials_right ? loose : widened, limit};
+    const bool proves = !is_loose || negligible || is_cleared_by_float64(figures);
+    return {proves && specials_right ? widened : loose, limit};
   }
   if (can_jump && discrete) {
     limit.differing = std::max(limit.differing, jumps.differing + jumps.differing / 4 + 2);

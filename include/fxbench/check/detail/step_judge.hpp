@@ -26,11 +26,14 @@ struct StepNames {
   std::vector<std::string> buffers{};
   std::vector<std::string> moments{};
   std::vector<std::string> weights{};
+  /// Outputs that only one side has. A framework may compile in a way that hides a call's result.
+  std::vector<std::string> lone{};
 };
 
 }  // namespace fxbench::detail
 
-FXBENCH_DETAIL_FIELDS(fxbench::detail::StepNames, outputs, gradients, buffers, moments, weights);
+FXBENCH_DETAIL_FIELDS(fxbench::detail::StepNames, outputs, gradients, buffers, moments, weights,
+                      lone);
 
 namespace fxbench::detail {
 
@@ -45,7 +48,8 @@ class StepJudge {
 
   Judgement judge(const StepQuestion& question) {
     const std::string store = "step_stores[" + std::to_string(question.rank) + "].";
-    const auto names = record_from<StepNames>(scope_->call(store + "names").str());
+    const auto names =
+        record_from<StepNames>(scope_->call(store + "names", name_of(question.role)).str());
     const auto outcome = [&](const std::string& forward, const std::string& update) {
       Outcome made = named_outcome(names);
       made[Group::output] = tensors_of(scope_->call(store + "outputs", forward, update));
@@ -67,10 +71,12 @@ class StepJudge {
     }
     Exact shaken;
     if (question.shaken) {
-      shaken = [&](double /*jitter*/) { return outcome("shaken", "shaken"); };
-      find_clocks(shaken(0), eager);
+      shaken = [&](double /*jitter*/, bool /*narrow_draws*/) {
+        return outcome("shaken", "shaken");
+      };
+      find_clocks(shaken(0, false), eager);
     }
-    Outcome own = outcome(question.role, "own");
+    Outcome own = outcome(name_of(question.role), "own");
     std::string clock;
     for (std::size_t i = 0; i < names.outputs.size(); ++i) {
       if (!clocks_.contains(names.outputs[i])) continue;
@@ -82,6 +88,9 @@ class StepJudge {
     if (!clock.empty())
       found.lower(Phase::forward, Checked::partly,
                   "eager does not repeat " + clock + ", so it was not compared");
+    if (!names.lone.empty())
+      found.lower(Phase::forward, Checked::partly,
+                  "only one side has " + names.lone[0] + ", so it was not compared");
     std::erase_if(found.notes,
                   [](const std::string& note) { return note.starts_with("no float64"); });
     return found;
@@ -116,7 +125,8 @@ class StepJudge {
       const std::string& name = eager.names[Group::output][i];
       if (name == "loss" || first.numel() != 1 || other.sizes() != first.sizes()) continue;
       const Difference found = difference(other, first);
-      if (found.error.max > share * found.scale.max) clocks_.insert(name);
+      if (found.error.max > (first.is_floating_point() ? share * found.scale.max : 0))
+        clocks_.insert(name);
     }
   }
 

@@ -1,6 +1,8 @@
 // Why a step has no result.
 #pragma once
 
+#include <algorithm>
+#include <array>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -39,5 +41,12 @@ struct WorkerLost : Error {
 struct NeedsVariables {
   std::vector<std::string> settings;  ///< Each is NAME=value.
 };
+
+/// As CUDA, its libraries, PyTorch on the host and Python put it.
+inline bool tells_of_no_memory(const std::string& text) {
+  constexpr std::array words{"out of memory", "ALLOC_FAILED", "t allocate memory", "MemoryError"};
+  return std::any_of(words.begin(), words.end(),
+                     [&](const char* some) { return text.find(some) != text.npos; });
+}
 
 }  // namespace fxbench::detail

@@ -7,14 +7,35 @@ from typing import Any
 import torch
 
 from ...torch.detail.internals import Private
+from .narrow_draws import NarrowDraws, NotedDraws
 
 # Rounding to fp8 is meant, so that stays.
 WIDER = dict.fromkeys((torch.float16, torch.bfloat16, torch.float32), torch.float64)
 WIDER[torch.complex64] = torch.complex128
 
 
+def widened(tensor: torch.Tensor) -> torch.Tensor:
+    return tensor.to(WIDER.get(tensor.dtype, tensor.dtype))
+
+
 class Widening(Private.TorchDispatchMode):  # type: ignore[misc, valid-type]
     """Undoes the program's own casts, and widens the tensors that were not found beforehand."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.usual_dtype, self.widens = torch.get_default_dtype(), True
+
+    def switch(self, widens: bool) -> None:
+        self.widens = widens
+        torch.set_default_dtype(torch.float64 if widens else self.usual_dtype)
+
+    @contextlib.contextmanager
+    def paused(self) -> Iterator[None]:
+        self.switch(widens=False)
+        try:
+            yield
+        finally:
+            self.switch(widens=True)
 
     def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         def widen(value: Any) -> Any:
@@ -23,22 +44,26 @@ class Widening(Private.TorchDispatchMode):  # type: ignore[misc, valid-type]
             narrow = isinstance(value, torch.Tensor) and value.dtype in WIDER
             return value.to(WIDER[value.dtype]) if narrow and not keeps_memory else value
 
+        if not self.widens:
+            return func(*args, **(kwargs or {}))
         keeps_memory = func.is_view or func._schema.is_mutable
         args, kwargs = Private.pytree.tree_map(widen, (args, kwargs or {}))
         return func(*args, **kwargs)
 
 
 @contextlib.contextmanager
-def in_float64(tensors: list[torch.Tensor], jitter: float, steady: Any = ()) -> Iterator[None]:
+def in_float64(
+    tensors: list[torch.Tensor], jitter: float, draws: NotedDraws | None, steady: Any = ()
+) -> Iterator[None]:
     """Each value is off by a random share of up to `jitter`, but whole numbers may be indices.
 
-    The `steady` tensors are only widened.
+    The `draws` are made in their own types. The `steady` tensors are only widened.
     """
     unmoved = set(map(id, steady))
     tensors = list({id(tensor): tensor for tensor in (*tensors, *steady)}.values())
     narrow = [(t, t.data) for t in tensors if t.dtype in WIDER]
     memories: dict[Any, torch.Tensor] = {}
-    default = torch.get_default_dtype()
+    widening = Widening()
     try:
         for tensor, data in narrow:
             key = data.untyped_storage().data_ptr(), data.dtype
@@ -51,11 +76,12 @@ def in_float64(tensors: list[torch.Tensor], jitter: float, steady: Any = ()) -> 
                         piece.mul_(factor.mul_(jitter).masked_fill_(piece == piece.round(), 0) + 1)
                 memories[key] = memory
             tensor.data = memories[key].as_strided(data.shape, data.stride(), data.storage_offset())
-        torch.set_default_dtype(torch.float64)
-        with Widening():
+        widening.switch(widens=True)
+        drawing: Any = draws and NarrowDraws(draws, widening.paused, widened)
+        with widening, drawing or contextlib.nullcontext():
             yield
     finally:
-        torch.set_default_dtype(default)
+        widening.switch(widens=False)
         for tensor, data in narrow:
             tensor.data = data
 

@@ -13,10 +13,12 @@ inline const ModuleSet& subject_modules() {
 #include <fxbench/subject/detail/checksum.py>
 #include <fxbench/subject/detail/draw.py>
 #include <fxbench/subject/detail/eager.py>
+#include <fxbench/subject/detail/generators.py>
 #include <fxbench/subject/detail/gpu_loan.py>
 #include <fxbench/subject/detail/gradients.py>
 #include <fxbench/subject/detail/harness.py>
 #include <fxbench/subject/detail/in_float64.py>
+#include <fxbench/subject/detail/narrow_draws.py>
 #include <fxbench/subject/detail/native_backend.py>
 #include <fxbench/subject/detail/no_dropout.py>
 #include <fxbench/subject/detail/observe.py>
@@ -28,6 +30,8 @@ inline const ModuleSet& subject_modules() {
 #include <fxbench/subject/detail/replay.py>
 #include <fxbench/subject/detail/results.py>
 #include <fxbench/subject/detail/rival_weights.py>
+#include <fxbench/subject/detail/script_link.py>
+#include <fxbench/subject/detail/script_results.py>
 #include <fxbench/subject/detail/script_side.py>
 #include <fxbench/subject/detail/script_state.py>
 #include <fxbench/subject/detail/script_updates.py>

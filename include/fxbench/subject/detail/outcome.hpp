@@ -105,8 +105,9 @@ struct Outcome {
 using Again = std::function<Outcome(std::uint64_t seed)>;
 
 /// The same call in float64, with seed 0, and each input off by a random share of up to `jitter`.
+/// With `narrow_draws`, what draws random numbers keeps its own dtypes, on which those may depend.
 /// It may throw.
-using Exact = std::function<Outcome(double jitter)>;
+using Exact = std::function<Outcome(double jitter, bool narrow_draws)>;
 
 /// Adds the gradients to an outcome that was observed between the two passes.
 FXBENCH_LAZY void observe_gradients(Outcome& outcome, const Tensors& gradients) {

@@ -153,7 +153,10 @@ FXBENCH_LAZY EagerCall run_eager_on(const Program& program, bool backward) {
   if (!both) call.outcome = run_once(eager, false);
   name_tensors(call.outcome, program);
   call.again = [eager, both](std::uint64_t seed) { return run_once(eager, both, seed); };
-  call.exact = [program, both](double jitter) { return run_in_float64(program, jitter, both); };
+  call.exact = [program, both](double jitter, bool narrow_draws) {
+    if (narrow_draws) throw Skipped("a graph is widened as a whole");
+    return run_in_float64(program, jitter, both);
+  };
   return call;
 }
 

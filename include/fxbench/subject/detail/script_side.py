@@ -3,11 +3,7 @@ R"""(script_side: one process of a script that runs as one side of a report, ste
 import contextlib
 import functools
 import inspect
-import json
-import multiprocessing
 import os
-import signal
-import socket
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -15,7 +11,7 @@ import torch
 
 from ...capture.detail.replayable import mark_float_arguments
 from ...capture.detail.script_hook import Hook
-from ...capture.detail.script_recorder import ScriptRecorder, flush_output
+from ...capture.detail.script_recorder import ScriptRecorder
 from ...capture.detail.step_function import is_named, then_tell, watch_if_running
 from ...python.detail.remarks import remarks
 from ...torch.detail.cache_keys import safely_cached
@@ -23,41 +19,25 @@ from ...torch.detail.compile_sites import CompileSites, in_compiled_form
 from ...torch.detail.dynamo import entering_first
 from ...torch.detail.script_watch import seconds_compiling, watching_autocast, watching_graphs
 from ...torch.detail.script_watch import unseen_by_dynamo, watching_loaders, watching_losses
-from .parcel import drop_parcel
-from .plain_side import answer_plainly
-from .results import Uncompared, result_leaves
-from .script_state import Groups, all_of_kind, generator_tensors, pack_groups, set_generators
-from .script_state import shake_weights, unpack_groups
+from .generators import generators_text, set_generators
+from .script_link import ScriptLink
+from .script_results import Evaluations, step_result
+from .script_state import Groups, all_of_kind, pack_groups, shake_weights, unpack_groups
 from .script_updates import Updates
-from .step_meter import StepMeter, digest_of
+from .step_meter import StepMeter
 
 # The source that comes with this one sets them.
 side_settings: dict[str, Any] = {}
 
 
-@contextlib.contextmanager
-def children_stopped() -> Iterator[None]:
-    """A loader's workers would fill their queues while the other side has its turn."""
-
-    def send(number: int) -> None:
-        for child in children:
-            with contextlib.suppress(OSError):
-                os.kill(child, number)
-
-    children = [child.pid for child in multiprocessing.active_children() if child.pid]
-    send(signal.SIGSTOP)
-    yield
-    send(signal.SIGCONT)
-
-
 class ScriptSide(ScriptRecorder):
-    """script_side.hpp says what each role is."""
+    """Its role is a Role in step_question.hpp."""
 
     def __init__(self, hook: Hook) -> None:
         self.role, self.step_name = hook.role, side_settings["step"]
         self.compiles = self.role not in ("eager", "shaken")
         self.meter, self.steps = StepMeter(), 0
-        self.link: Any = None
+        self.link, self.evaluations = ScriptLink(hook.folder, self), Evaluations()
         self.sites = CompileSites(side_settings["compiler"], None)
         self.running: list[dict[str, Any]] = []  # The arguments of the sites that it is in.
         self.seeks_step, self.draws, self.entered_a_site = bool(self.step_name), False, False
@@ -133,16 +113,16 @@ class ScriptSide(ScriptRecorder):
                 return made(*args, **kwargs)
             before = self.meter, len(self.meter.losses), len(self.updates.done)
             result = made(*args, **kwargs)
-            add(result, before)
+            add(made, result, before)
             return result
 
         return functools.wraps(made)(unseen_by_dynamo(run))
 
-    def add_result(self, result: Any, before: Any) -> None:
+    def add_result(self, site: Any, result: Any, before: Any) -> None:
         """Unless the call has trained, or is inside another, which the other side may inline."""
         now = self.meter, len(self.meter.losses), len(self.updates.done)
         if now == before and not self.running and not self.updates.depth:
-            self.meter.add_result(result)
+            self.evaluations.add(site, result)
 
     def compile_forward(self, forward: Any) -> Any:
         return self.compile(forward, {}, "--module")
@@ -153,12 +133,12 @@ class ScriptSide(ScriptRecorder):
                 return function(*args, **kwargs)
             leave = self.enter_site({})
             self.meter.inputs = self.meter.inputs or (args, kwargs)
-            before = self.steps < 2 and not self.draws and digest_of(generator_tensors())
+            before = self.steps < 2 and not self.draws and generators_text()
             try:
                 result = function(*args, **kwargs)
             finally:
                 leave()
-            self.draws = self.draws or bool(before and before != digest_of(generator_tensors()))
+            self.draws = self.draws or bool(before and before != generators_text())
             return result
 
         return functools.update_wrapper(run, function, updated=())
@@ -182,7 +162,7 @@ class ScriptSide(ScriptRecorder):
         weights = self.updates.state.groups()["weights"] if self.role == "own" else {}
         self.first = {name: weight.detach().clone() for name, weight in weights.items()}
         if self.role == "eager" and not self.steps:  # It has run ahead of the other side so far.
-            self.pause({"is_end": False})
+            self.link.pause({"is_end": False})
 
     def roundoff(self) -> float:
         """Of the coarsest arithmetic that it is seen to use."""
@@ -199,19 +179,19 @@ class ScriptSide(ScriptRecorder):
 
     def end_step(self, result: Any = None) -> None:
         record = self.meter.finish()
-        leaves = list(result_leaves(result, "result"))
-        self.outputs = {path: leaf for path, leaf in leaves if isinstance(leaf, torch.Tensor)}
+        self.outputs, odd = step_result(result)
         if self.meter.loss is not None:
             self.outputs = {"loss": self.meter.loss} | self.outputs
-        odd = [f"{path} is a {leaf.kind}" for path, leaf in leaves if isinstance(leaf, Uncompared)]
+        self.outputs |= self.evaluations.tensors()
         odd += filter(None, [self.updates.state.uncompared()])
         doubts = [f"{what}, which was not compared" for what in odd]
-        for i, tensors in enumerate(self.meter.results, 1):
-            self.outputs |= {f"compiled call {i} {name}".strip(): t for name, t in tensors.items()}
-            doubts += [] if tensors else ["a compiled call has no result, so it was not compared"]
+        if self.evaluations.has_empty:
+            doubts.append("a compiled call has no result, so it was not compared")
+        if self.evaluations.folded:
+            record |= {"slowed": True, "peak": None}
         self.steps, on_gpu = self.steps + 1, torch.cuda.is_initialized()
         record |= {
-            "stream": digest_of(generator_tensors()),
+            "generators": generators_text(),
             "draws": self.draws,
             "roundoff": self.roundoff(),
             "uncompared": next(iter(doubts), ""),
@@ -224,43 +204,23 @@ class ScriptSide(ScriptRecorder):
         if self.events.given_up:  # While it is watched, Dynamo is asked about each call again.
             self.watch_on_events.close()
         self.given, self.profiles = Groups(), False
-        self.pause(record)
+        self.link.pause(record)
         self.updates.begin()
+        self.evaluations.begin()
         self.updates.given, self.outputs = self.given.pop("gradients", {}), {}
         self.first = {}
         self.meter = StepMeter(self.profiles)
-
-    def pause(self, record: dict[str, Any]) -> None:
-        """Answers requests until it is told to go on. If fxbench has gone, so does this process."""
-        if self.link is None:
-            folder = os.open(self.hook.folder, os.O_PATH)  # A socket's name must be short.
-            with socket.socket(socket.AF_UNIX) as link:
-                link.connect(f"/proc/self/fd/{folder}/steps")
-                self.link = link.makefile("rw", encoding="utf-8")
-            os.close(folder)
-        world = torch.distributed
-        if world.is_available() and world.is_initialized():
-            record |= {"rank": world.get_rank(), "ranks": world.get_world_size()}
-        flush_output()
-        with children_stopped():
-            print(json.dumps(record), file=self.link, flush=True)
-            for line in self.link:
-                if line == "go\n":
-                    drop_parcel()
-                    return
-                reply = answer_plainly(json.loads(line), {"side": self})
-                print(json.dumps(reply), file=self.link, flush=True)
-        os._exit(1)
 
     def ready(self, profiles: bool, keeps: bool) -> None:
         """For the next step."""
         self.profiles, self.updates.keeps = profiles, keeps
 
-    def pack(self, lends: bool, whole: bool) -> str:
-        groups = {"random": generator_tensors()}
-        if whole:
-            groups |= {"outputs": self.outputs, "gradients": self.updates.gradients}
-            groups |= self.updates.state.groups() | {"first": self.first or {}}
+    def take_generators(self, states: str) -> None:
+        set_generators(states)
+
+    def pack(self, lends: bool) -> str:
+        groups = {"outputs": self.outputs, "gradients": self.updates.gradients}
+        groups |= self.updates.state.groups() | {"first": self.first or {}}
         if self.role not in ("own", "eager"):  # Their updates are from gradients of their own.
             groups |= {"weights": {}, "moments": {}}
         return pack_groups(groups, lends)
@@ -268,7 +228,6 @@ class ScriptSide(ScriptRecorder):
     def follow(self, packed: str) -> None:
         """Takes the state in which the other side began the step that is to come."""
         given = unpack_groups(packed)
-        set_generators(given.get("random", {}))
         self.updates.state.take(given)
         weights = self.updates.state.weights
         if self.role == "shaken" and "weights" in given:

@@ -36,16 +36,6 @@ def weights_of(optimizer: Any) -> list[Any]:
     return [weight for group in optimizer.param_groups for weight in group["params"]]
 
 
-def generator_tensors() -> dict[str, torch.Tensor]:
-    gpu = {"gpu": torch.cuda.get_rng_state()} if torch.cuda.is_initialized() else {}
-    return {"host": torch.get_rng_state(), **gpu}
-
-
-def set_generators(states: dict[str, torch.Tensor]) -> None:
-    for name, state in states.items():
-        (torch.cuda.set_rng_state if name == "gpu" else torch.set_rng_state)(state.cpu())
-
-
 def shake_weights(weights: Iterable[torch.Tensor], share: float) -> None:
     """Each value gets another rounding error, which is the same on every rank."""
     for weight in filter(is_dense, weights):

@@ -210,12 +210,14 @@ class Side:
     def inputs_of(self, i: int) -> dict[str, torch.Tensor]:
         return {n: self.as_bound_now(n) for n, t in self.reach_of(i).items() if is_plain(t)}
 
-    def inputs_in(self, first: int, last: int) -> list[torch.Tensor]:
-        """Without NumPy's arrays, which the calls would not see in another type."""
-        passed = [name for names in self.passed[first : last + 1] for name in names]
+    def without_arrays(self, tensors: Iterable[torch.Tensor]) -> list[torch.Tensor]:
+        """The calls would not see NumPy's arrays in another type."""
         arrays = set(map(id, self.instance.views.values()))
-        tensors = map(self.tensors.__getitem__, dict.fromkeys(passed + self.held))
         return [tensor for tensor in tensors if is_plain(tensor) and id(tensor) not in arrays]
+
+    def inputs_in(self, first: int, last: int) -> list[torch.Tensor]:
+        passed = [name for names in self.passed[first : last + 1] for name in names]
+        return self.without_arrays(map(self.tensors.__getitem__, dict.fromkeys(passed + self.held)))
 
     def trained_in(self, i: int) -> dict[str, torch.Tensor]:
         return {name: tensor for name, tensor in self.reach_of(i).items() if name in self.trained}

@@ -44,9 +44,9 @@ class StepEager : boost::noncopyable {
       if (!pair.eager.raised) side.host().text(python_call("stepper.add_state", names_));
     });
     pair.eager.again = [this](std::uint64_t seed) { return again(seed, std::nullopt); };
-    pair.eager.exact = [this](double jitter) {
+    pair.eager.exact = [this](double jitter, bool narrow_draws) {
       FileGuard::of_this_process().divert();
-      return again(0, jitter);
+      return again(0, jitter, draws_for(*target_, narrow_draws, [&] { again(0, std::nullopt); }));
     };
     pair.eager.before_made_up_values = [] { FileGuard::of_this_process().divert(); };
     return pair;
@@ -85,7 +85,7 @@ class StepEager : boost::noncopyable {
   }
 
   /// With `jitter`, in float64.
-  Outcome again(std::uint64_t seed, std::optional<double> jitter) {
+  Outcome again(std::uint64_t seed, std::optional<double> jitter, const Code& draws = {}) {
     std::optional<at::DisableRecordFunctionGuard> unwatched(std::in_place);
     if (!spare_ || !spare_->host().holds("stepper.go_back()")) spare_.emplace(target_, dropout_);
     SideHost& host = spare_->host();
@@ -97,8 +97,8 @@ class StepEager : boost::noncopyable {
     unwatched.reset();
     std::optional<python::Entered> wide;
     if (jitter) {
-      wide.emplace(spare_->local().scope().call("stepper.in_float64", call_,
-                                                Code{python_value(Argument::real(*jitter))}));
+      wide.emplace(spare_->local().scope().call(
+          "stepper.in_float64", call_, Code{python_value(Argument::real(*jitter))}, draws));
     }
     return outcome_of(spare_->call(call_, seed, {false}, true,
                                    [&] { host.text(python_call("stepper.add_state", names_)); }));

@@ -5,6 +5,7 @@ import contextlib
 import hashlib
 import itertools
 import os
+import tempfile
 import time
 from typing import Any
 
@@ -27,7 +28,8 @@ class QuietProfile:
     """Of the host's memory. Meanwhile standard error is held back, to drop the profiler's lines."""
 
     def __init__(self) -> None:
-        self.held, self.usual = os.memfd_create("fxbench-errors"), os.dup(2)
+        with tempfile.TemporaryFile() as file:
+            self.held, self.usual = os.dup(file.fileno()), os.dup(2)
         os.dup2(self.held, 2)
         atexit.register(self.pass_on)
         profiler: Any = torch.autograd.profiler.profile
@@ -59,7 +61,6 @@ class StepMeter:
         self.waited: float | None = None
         self.batches: list[Any] = []
         self.losses: list[tuple[Any, Any]] = []  # Each with its scale.
-        self.results: list[dict[str, torch.Tensor]] = []  # Of calls that are not trained on.
         self.loss: Any = None  # Their sum, once it has finished.
         self.inputs: Any = None  # Of the first compiled call.
         self.frames = Private.counters["frames"]["total"]
@@ -76,15 +77,6 @@ class StepMeter:
     def add_wait(self, seconds: float, batch: Any) -> None:
         self.waited = (self.waited or 0) + seconds
         self.batches.append(batch)
-
-    def add_result(self, result: Any) -> None:
-        """Of a compiled call that ran no backward pass. It keeps the start of the first few."""
-        if len(self.results) >= 2:
-            return
-        tensors = {n: t for n, t in tensors_in({"": result}).items() if is_dense(t)}
-        if not any(tensor.requires_grad for tensor in tensors.values()):
-            firsts = itertools.islice(tensors.items(), 4)
-            self.results.append({name: t.reshape(-1)[: 1 << 20].clone() for name, t in firsts})
 
     def peak(self) -> int | None:
         """Above what was allocated when it began."""
@@ -105,7 +97,7 @@ class StepMeter:
         return record | {
             "waited": self.waited,
             "compiled": Private.counters["frames"]["total"] != self.frames,
-            "profiled": self.profile is not None,
+            "slowed": self.profile is not None,
             "loss": self.loss.item() if finite else None,
             "batch": digest_of(self.batches),
             "inputs": [x for own in firsts for x in own.nan_to_num(0, 0, 0).tolist()][:256],

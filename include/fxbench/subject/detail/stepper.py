@@ -82,13 +82,12 @@ class Stepper:
         return {name: self.side.as_bound_now(name) for name in names} | self.late_state(objects)
 
     @contextlib.contextmanager
-    def in_float64(self, i: int, jitter: float) -> Iterator[None]:
+    def in_float64(self, i: int, jitter: float, draws: Any) -> Iterator[None]:
         """What the step makes meanwhile has the wrong type to be kept."""
-        arrays = set(map(id, self.side.instance.views.values()))
-        inputs = [tensor for tensor in self.side.inputs_of(i).values() if id(tensor) not in arrays]
+        inputs = self.side.without_arrays(self.side.inputs_of(i).values())
         state = self.late_state(self.objects()).values()
         try:
-            with in_float64(inputs, jitter, state):
+            with in_float64(inputs, jitter, draws, state):
                 yield
         finally:
             self.go_back()

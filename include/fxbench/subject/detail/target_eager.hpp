@@ -6,6 +6,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -37,6 +38,16 @@ class Varied : boost::noncopyable {
   TargetInstance<>* instance_;
 };
 
+/// Code for the `draws` of `in_float64`. If they are `wanted`, `run` shows what the calls draw.
+FXBENCH_LAZY Code draws_for(const LiveTarget<>& target, bool wanted,
+                            const std::function<void()>& run) {
+  if (!wanted) return {"None"};
+  target.scope->exec("whole.draws = NotedDraws()");
+  const python::Entered noting(target.scope->eval("whole.draws"));
+  run();
+  return {"whole.draws"};
+}
+
 /// Only a new instance shows whether eager repeats itself, since a callable may keep state.
 template <class = void>
 class TargetEager {
@@ -60,7 +71,7 @@ class TargetEager {
   static void equip(const std::shared_ptr<TargetEager>& self, EagerCall& call, std::size_t i) {
     const Passes passes{call.ran_backward};
     call.again = [=](std::uint64_t seed) { return self->again(i, seed, passes); };
-    call.exact = [=](double jitter) { return self->exact(i, jitter, passes); };
+    call.exact = [=](double jitter, bool narrow) { return self->exact(i, jitter, narrow, passes); };
     call.before_made_up_values = [] { FileGuard::of_this_process().divert(); };
   }
 
@@ -77,8 +88,9 @@ class TargetEager {
     return spare().replay(target_->writes() ? 0 : i, i, seed, passes);
   }
 
-  Outcome exact(std::size_t i, double jitter, const Passes& passes) {
+  Outcome exact(std::size_t i, double jitter, bool narrow_draws, const Passes& passes) {
     FileGuard::of_this_process().divert();
+    const Code draws = draws_for(*target_, narrow_draws, [&] { again(i, 0, passes); });
     std::optional<TargetInstance<>> own;
     TargetInstance<>& instance = any_order_ ? spare() : own.emplace(target_, dropout_);
     if (own && setup_.empty()) instance.host().text("observer.borrow_first_values()");
@@ -88,7 +100,7 @@ class TargetEager {
     if (own) ::malloc_trim(0);  // Tensors of twice the size cannot use the blocks that were freed.
     const python::Entered wide(scope.call("in_float64",
                                           Code{python_call("side.inputs_in", first, i)},
-                                          Code{python_value(Argument::real(jitter))}));
+                                          Code{python_value(Argument::real(jitter))}, draws));
     if (first < i)
       instance.host().text(python_call("observer.skip_over", first, i, passes.backward));
     return outcome_of(instance.call(i, 0, passes));

@@ -43,6 +43,7 @@ class WholeRun:
         self.written: set[str] = set()  # The tensors that eager's calls write to.
         self.steps = False  # The calls change their own weights, and leave no backward to be run.
         self.start: Any = None  # Of the step that is being judged.
+        self.draws: Any = None  # The NotedDraws for the run in float64 that is being made.
         self.roots: dict[int, list[int]] = {}  # The outputs of each call that backward starts from.
         self.output_gradients: dict[int, OutputGradients] = collections.defaultdict(OutputGradients)
         self.compilations: collections.Counter[Any] = collections.Counter()

@@ -1,8 +1,6 @@
-// A worker's GPU memory: giving it back, and noticing that it ran out.
+// A worker's GPU memory.
 #pragma once
 
-#include <algorithm>
-#include <array>
 #include <string>
 
 #include <fxbench/core/lazy.hpp>
@@ -29,13 +27,6 @@ FXBENCH_LAZY double free_memory() {
   machine_scope().call("collect_garbage");
   empty_gpu_cache();
   return gpu_memory_figure("reserved_bytes.all.current");
-}
-
-/// As CUDA, its libraries, PyTorch on the host and Python put it.
-FXBENCH_LAZY bool tells_of_no_memory(const std::string& text) {
-  constexpr std::array words{"out of memory", "ALLOC_FAILED", "t allocate memory", "MemoryError"};
-  return std::any_of(words.begin(), words.end(),
-                     [&](const char* some) { return text.find(some) != text.npos; });
 }
 
 }  // namespace fxbench::detail

@@ -17,12 +17,12 @@
 #include <vector>
 
 #include <fxbench/capture/detail/script_run.hpp>
+#include <fxbench/check/detail/step_question.hpp>
 #include <fxbench/core/detail/any_policy.hpp>
-#include <fxbench/core/detail/file_guard.hpp>
-#include <fxbench/core/detail/private_layer.hpp>
 #include <fxbench/core/lazy.hpp>
 #include <fxbench/graph/print.hpp>
 #include <fxbench/subject/detail/whole_source.hpp>
+#include <fxbench/trial/detail/confine.hpp>
 #include <fxbench/trial/detail/protocol.hpp>
 
 namespace fxbench::detail {
@@ -36,12 +36,12 @@ struct StepRecord {
   std::optional<double> waited{};  ///< For a DataLoader, if it asked one.
   std::optional<std::int64_t> peak{};
   bool compiled = false;       ///< Dynamo was at work in this step.
-  bool profiled = false;       ///< Finding the peak has slowed it.
+  bool slowed = false;         ///< By finding the peak, or by keeping results for the check.
   double compile_seconds = 0;  ///< So far.
   std::optional<double> loss{};
   std::string batch{};           ///< A digest of what loaders gave.
   std::vector<double> inputs{};  ///< A few elements of those of its first call at a site.
-  std::string stream{};          ///< A digest of the state of its generators.
+  std::string generators{};      ///< Their state.
   bool draws = false;            ///< What is compiled on the other side draws random numbers.
   double roundoff = 0;
   std::string uncompared{};
@@ -52,7 +52,7 @@ struct StepRecord {
 }  // namespace fxbench::detail
 
 FXBENCH_DETAIL_FIELDS(fxbench::detail::StepRecord, rank, ranks, is_end, seconds, waited, peak,
-                      compiled, profiled, compile_seconds, loss, batch, inputs, stream, draws,
+                      compiled, slowed, compile_seconds, loss, batch, inputs, generators, draws,
                       roundoff, uncompared, device, notes);
 
 namespace fxbench::detail {
@@ -69,24 +69,25 @@ struct ScriptPlan {
 
 /// A run has failed, or has ended before its step.
 struct SideEnded : Error {
-  SideEnded(std::string of, const std::string& why) : Error(why), role(std::move(of)) {}
-  std::string role;  ///< Or "checking", for the worker. Empty if all runs have failed alike.
+  SideEnded(std::optional<Role> of, const std::string& why) : Error(why), role(of) {}
+  std::optional<Role> role;  ///< Empty for the worker that checks.
 };
 
-/// The roles are "own", which is the script under the spec; "again", which is the same once more;
-/// "eager"; "twin", which is compiled to draw eager's random numbers; and "shaken", which is eager
-/// with other rounding errors.
 class ScriptSide : boost::noncopyable {
  public:
-  /// Starts it.
-  FXBENCH_LAZY ScriptSide(const ScriptPlan& plan, std::string role, bool is_silent,
-                          double jitter = 0)
-      : role_(std::move(role)),
+  /// Starts it. It begins each step with the generators with which `leader` did, which must outlive
+  /// it.
+  FXBENCH_LAZY ScriptSide(const ScriptPlan& plan, Role role, const ScriptSide* leader,
+                          bool is_silent, double jitter = 0)
+      : role_(role),
+        leader_(leader),
         timeout_(plan.capture.timeout),
         stop_(plan.capture.stop),
         run_(plan.words, options_for(plan), {},
-             {role_, recorder_for(plan, jitter), is_silent,
-              [plan](const auto& folder) { confine(plan, folder); }}),
+             {name_of(role_), recorder_for(plan, jitter), is_silent,
+              [plan](const auto& folder) {
+                confine_script(plan.words, plan.capture.save_inputs, plan.layered, folder);
+              }}),
         listener_(::socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0)) {
     const Descriptor folder(::open(run_.folder().c_str(), O_PATH | O_CLOEXEC));
     sockaddr_un address{.sun_family = AF_UNIX, .sun_path = {}};
@@ -107,7 +108,7 @@ class ScriptSide : boost::noncopyable {
                                    ignored);
   }
 
-  [[nodiscard]] const std::string& role() const { return role_; }
+  [[nodiscard]] Role role() const { return role_; }
   [[nodiscard]] const std::filesystem::path& folder() const { return run_.folder(); }
 
   /// Those that it has finished.
@@ -120,6 +121,12 @@ class ScriptSide : boost::noncopyable {
   /// SideEnded if it has failed, and Interrupted.
   FXBENCH_LAZY bool advance() {
     if (stop_ != nullptr && stop_->load()) throw Interrupted{};
+    for (const StepRecord& one : records_) {
+      if (leader_ == nullptr || !one.is_end) break;
+      const auto known = leader_->generators_.find({steps_, one.rank});
+      if (known != leader_->generators_.end())
+        ask(one.rank, python_call("side.take_generators", known->second));
+    }
     for (auto& [rank, link] : links_) link.send("go");
     if (!links_.empty()) deadline_ = now() + timeout_;
     std::map<std::int64_t, StepRecord> found;
@@ -144,6 +151,9 @@ class ScriptSide : boost::noncopyable {
     records_.clear();
     for (auto& [rank, record] : found) records_.push_back(std::move(record));
     steps_ += records_[0].is_end ? 1 : 0;
+    for (const StepRecord& one : records_) {
+      if (leader_ == nullptr) generators_[{steps_, one.rank}] = one.generators;
+    }
     return true;
   }
 
@@ -165,7 +175,7 @@ class ScriptSide : boost::noncopyable {
   FXBENCH_LAZY ScriptOutcome end() {
     try {
       for (auto& [rank, link] : links_) {
-        if (role_ == "own") ask(rank, "side.wind_up()");
+        if (role_ == Role::own) ask(rank, "side.wind_up()");
       }
     } catch (const SideEnded&) {
       // It has sent its graphs after each step too.
@@ -179,13 +189,13 @@ class ScriptSide : boost::noncopyable {
   [[nodiscard]] CaptureOptions options_for(const ScriptPlan& plan) const {
     CaptureOptions options = plan.capture;
     options.timeout = {};
-    if (role_ != "own") options.save_inputs.clear();
+    if (role_ != Role::own) options.save_inputs.clear();
     return options;
   }
 
   [[nodiscard]] Source recorder_for(const ScriptPlan& plan, double jitter) const {
-    const Source context = role_ == "twin" ? plan.spec.eager_random.value()
-                                           : Source{.call = "contextlib.nullcontext()"};
+    const Source context = role_ == Role::twin ? plan.spec.eager_random.value()
+                                               : Source{.call = "contextlib.nullcontext()"};
     const Source& compiler = plan.spec.callable_source.value();
     Source source = subject_modules().source("script_side").include(compiler).include(context);
     source.helpers.push_back("side_settings.update(step=" + python_string(plan.step) +
@@ -193,40 +203,6 @@ class ScriptSide : boost::noncopyable {
                              ", compiler=lambda function: " + compiler.call +
                              ", context=lambda: " + context.call + ')');
     return source;
-  }
-
-  /// In the keeper. What the layer does not cover gets stand-ins.
-  FXBENCH_LAZY static void confine(const ScriptPlan& plan, const std::filesystem::path& folder) {
-    std::error_code ignored;
-    Paths places{".", path_variable("HOME"), "/tmp", std::filesystem::temp_directory_path(),
-                 "/dev/shm"};
-    for (const std::string& word : plan.words) places.emplace_back(word.substr(word.find('=') + 1));
-    for (const auto& entry : std::filesystem::directory_iterator(".", ignored)) {
-      if (entry.is_symlink(ignored)) places.push_back(entry);
-    }
-    std::erase(places, std::filesystem::path());
-    Paths real{folder, cache_home(), cache_folder()};
-    if (!plan.capture.save_inputs.empty())
-      real.push_back(std::filesystem::absolute(plan.capture.save_inputs));
-    for (const std::filesystem::path& one : real) std::filesystem::create_directories(one, ignored);
-    const Paths covered =
-        plan.layered ? PrivateLayer::enter(places, real, folder / "layer") : Paths{};
-    FileGuard& guard = FileGuard::of_this_process();
-    guard.start(/*in_worker=*/true);
-    for (const Paths& free : {covered, real}) {
-      for (const std::filesystem::path& one : free) guard.leave_alone(one);
-    }
-    try {
-      guard.divert();
-    } catch (const Skipped&) {
-      const std::filesystem::path here = std::filesystem::current_path();
-      if (std::none_of(covered.begin(), covered.end(),
-                       [&](auto& top) { return is_inside(here, top); })) {
-        throw Error(
-            "this system can keep the runs of a script out of your files neither with "
-            "a mount namespace nor with seccomp; report on a step function instead");
-      }
-    }
   }
 
   bool keep_waiting() { return run_.goes_on() && (timeout_ == Seconds{} || now() < deadline_); }
@@ -245,13 +221,15 @@ class ScriptSide : boost::noncopyable {
     return false;
   }
 
-  std::string role_;
+  Role role_;
+  const ScriptSide* leader_;
   Seconds timeout_;
   const std::atomic<bool>* stop_;
   ScriptRun run_;
   Descriptor listener_;
   std::map<std::int64_t, LineSocket> links_;
   std::vector<StepRecord> records_;
+  std::map<std::pair<std::int64_t, std::int64_t>, std::string> generators_;  ///< By step and rank.
   std::int64_t steps_ = 0;
   Seconds deadline_{};
 };

@@ -22,14 +22,13 @@ namespace fxbench::detail {
 /// a shaken run start only when a step needs them.
 class StepCheck {
  public:
-  /// With `apart`, one run lives at a time, and only the first step is judged. `plan` must outlive
-  /// it.
-  StepCheck(const ScriptPlan& plan, WorkerOptions worker, bool apart,
+  /// With `apart`, one run lives at a time, and only the first step is judged. `plan` and `own`
+  /// must outlive it.
+  StepCheck(const ScriptPlan& plan, const ScriptSide& own, WorkerOptions worker, bool apart,
             std::function<void(const std::string&)> say)
-      : plan_(&plan), worker_(std::move(worker)), apart_(apart), say_(std::move(say)) {}
-
-  /// So that it is ready when the first step ends.
-  void start() { worker_.start(); }
+      : plan_(&plan), own_(&own), worker_(std::move(worker)), apart_(apart), say_(std::move(say)) {
+    worker_.start();  // So that it is ready when the first step ends.
+  }
 
   /// Whether it has anything to learn from that step.
   [[nodiscard]] bool wants(std::int64_t step) const { return is_open_ && (step == 1 || !apart_); }
@@ -38,13 +37,12 @@ class StepCheck {
 
   /// From a side that has just ended a step.
   FXBENCH_LAZY void take(ScriptSide& side) {
-    const bool whole = wants(side.steps());
-    if (!whole && side.role() != "own") return;
-    if (whole) records_[side.role()] = side.records();
+    if (!wants(side.steps())) return;
+    records_[side.role()] = side.records();
     for (const StepRecord& one : side.records()) {
       lending([&](bool lends) {
-        store(one.rank, "take", side.role(),
-              side.ask(one.rank, python_call("side.pack", lends && !apart_, whole)), apart_);
+        store(one.rank, "take", name_of(side.role()),
+              side.ask(one.rank, python_call("side.pack", lends && !apart_)), apart_);
       });
     }
   }
@@ -52,14 +50,13 @@ class StepCheck {
   /// Has a side other than the script's own go on to the end of `step`. False if it ends before.
   FXBENCH_LAZY bool bring_to(ScriptSide& side, std::int64_t step) {
     while (side.steps() < step) {
-      const std::int64_t next = side.steps() + 1;
-      const bool state = next == step && wants(step);
       for (const StepRecord& one : side.records()) {
+        if (side.steps() + 1 < step || !wants(step)) break;
         const std::string path = side.folder() / ("start" + std::to_string(one.rank));
         lending([&](bool lends) {
-          side.ask(one.rank,
-                   python_call("side.follow", store(one.rank, "pack_start", next, state,
-                                                    state && side.role() == "eager", lends, path)));
+          const bool gradients = side.role() == Role::eager;
+          side.ask(one.rank, python_call("side.follow",
+                                         store(one.rank, "pack_start", gradients, lends, path)));
         });
       }
       if (!side.advance()) return false;
@@ -69,7 +66,7 @@ class StepCheck {
 
   /// Once that step of the own side and of eager have been taken.
   FXBENCH_LAZY void judge(std::int64_t step) {
-    const std::size_t ranks = records_.at("own").size();
+    const std::size_t ranks = records_.at(Role::own).size();
     for (std::size_t rank = 0; rank < ranks && is_open_; ++rank) {
       Judgement found = judge_rank(step, rank);
       if (found.mismatch) {
@@ -102,7 +99,7 @@ class StepCheck {
     try {
       return worker_.ask(verb, {argument});
     } catch (const Error& error) {
-      throw SideEnded("checking", error.what());
+      throw SideEnded(std::nullopt, error.what());
     }
   }
 
@@ -116,21 +113,22 @@ class StepCheck {
     }
   }
 
-  [[nodiscard]] double roundoff() const { return records_.at("eager")[0].roundoff; }
+  [[nodiscard]] double roundoff() const { return records_.at(Role::eager)[0].roundoff; }
 
-  void start_helper(const std::string& role, bool quietly) {
+  void start_helper(Role role, bool quietly) {
     std::unique_ptr<ScriptSide>& side = helpers_[role];
     if (side) return;
     if (!quietly) {
-      say_(role == "twin" ? "running it again, compiled to draw eager's random numbers"
-                          : "running it again with other rounding errors, to set the limits");
+      say_(role == Role::twin ? "running it again, compiled to draw eager's random numbers"
+                              : "running it again with other rounding errors, to set the limits");
     }
-    side = std::make_unique<ScriptSide>(*plan_, role, /*is_silent=*/true, jitter_for(roundoff()));
+    side = std::make_unique<ScriptSide>(*plan_, role, own_, /*is_silent=*/true,
+                                        jitter_for(roundoff()));
   }
 
   /// Its record of that step, from a new run if it is `anew`. Null if it could not make it.
-  FXBENCH_LAZY const StepRecord* from_helper(const std::string& role, std::int64_t step,
-                                             std::size_t rank, bool anew = false) {
+  FXBENCH_LAZY const StepRecord* from_helper(Role role, std::int64_t step, std::size_t rank,
+                                             bool anew = false) {
     if (std::exchange(helped_[role], step) != step || anew) {
       records_.erase(role);
       std::unique_ptr<ScriptSide>& side = helpers_[role];
@@ -139,8 +137,8 @@ class StepCheck {
         if (anew) say_("running it again, to see whether a difference repeats");
         start_helper(role, anew);
         // Coarse arithmetic is all but sure to need that one too, and it can start meanwhile.
-        if (role == "twin" && !anew && !apart_ && is_coarse(roundoff()))
-          start_helper("shaken", false);
+        if (role == Role::twin && !anew && !apart_ && is_coarse(roundoff()))
+          start_helper(Role::shaken, false);
         if (bring_to(*side, step)) take(*side);
       } catch (const SideEnded&) {
         if (!apart_ && !anew) throw;
@@ -174,8 +172,8 @@ class StepCheck {
   }
 
   FXBENCH_LAZY Judgement judge_rank(std::int64_t step, std::size_t rank) {
-    const StepRecord own = records_.at("own").at(rank);
-    const StepRecord eager = records_.at("eager").at(rank);
+    const StepRecord own = records_.at(Role::own).at(rank);
+    const StepRecord eager = records_.at(Role::eager).at(rank);
     const std::string other_batches =
         "its batches differ from run to run, or something else that its loss depends on, in spite "
         "of the same seeds";
@@ -183,10 +181,10 @@ class StepCheck {
     const auto ask = [&] {
       auto found = decoded<Judgement>(ask_worker(Verb::judge_step, encode(question)));
       if (!eager.uncompared.empty()) found.lower(Phase::forward, Checked::partly, eager.uncompared);
-      if (question.role == "twin")
+      if (question.role == Role::twin)
         found.notes.emplace_back(
             "it draws other random numbers than eager, so a twin that draws eager's stood in");
-      if (question.role == "eager") {
+      if (question.role == Role::eager) {
         found.other_stream = {Phase::forward};
         found.doubt_other_stream();
       }
@@ -196,19 +194,19 @@ class StepCheck {
     const auto is_plain = [](const Judgement& found) { return !found.mismatch && !found.widened; };
     const StepRecord* judged = &own;
     // A GPU's generator only counts its draws, so equal states there prove little.
-    if (own.stream != eager.stream || (eager.draws && own.device != "cpu")) {
-      if (own.stream == eager.stream && !helpers_.contains("twin")) {
+    if (own.generators != eager.generators || (eager.draws && own.device != "cpu")) {
+      if (own.generators == eager.generators && !helpers_.contains(Role::twin)) {
         if (Judgement found = ask(); is_plain(found)) return found;
       }
-      judged = plan_->spec.eager_random ? from_helper("twin", step, rank) : nullptr;
-      if (judged == nullptr || judged->stream != eager.stream) judged = &eager;
-      question.role = judged == &eager ? "eager" : "twin";
+      judged = plan_->spec.eager_random ? from_helper(Role::twin, step, rank) : nullptr;
+      if (judged == nullptr || judged->generators != eager.generators) judged = &eager;
+      question.role = judged == &eager ? Role::eager : Role::twin;
       question.random = true;
     }
     if (judged->batch != eager.batch) return give_up(step, other_batches);
     Judgement found = ask();
     if (is_plain(found) || (found.mismatch && found.mismatch->limit == Distance{})) return found;
-    const StepRecord* shaken = from_helper("shaken", step, rank);
+    const StepRecord* shaken = from_helper(Role::shaken, step, rank);
     if (shaken == nullptr)
       return give_up(step, "a further run, to show what rounding can do, has failed");
     if (shaken->batch != eager.batch || !are_alike(eager.inputs, shaken->inputs) ||
@@ -220,23 +218,24 @@ class StepCheck {
     // Something unseeded may have changed this step in that run alone, as rare augmentation does.
     const double t = relative_tolerance(eager.roundoff);
     if (!found.mismatch || judged == &eager || !losses_differ(eager, first, t)) return found;
-    helpers_.erase("shaken");
-    const StepRecord* again =
-        from_helper(question.role == "own" ? "again" : "twin", step, rank, /*anew=*/true);
+    helpers_.erase(Role::shaken);
+    const StepRecord* again = from_helper(question.role == Role::own ? Role::again : Role::twin,
+                                          step, rank, /*anew=*/true);
     return again != nullptr && losses_differ(first, *again, t) ? give_up(step, other_batches)
                                                                : found;
   }
 
   const ScriptPlan* plan_;
+  const ScriptSide* own_;
   Worker worker_;
   bool apart_;
   std::function<void(const std::string&)> say_;
   bool lends_ = true;
   bool is_open_ = true;
   Judgement result_{.checked = {.forward = true}};
-  std::map<std::string, std::vector<StepRecord>> records_;  ///< By role.
-  std::map<std::string, std::unique_ptr<ScriptSide>> helpers_;
-  std::map<std::string, std::int64_t> helped_;  ///< The last step that each was asked for.
+  std::map<Role, std::vector<StepRecord>> records_;
+  std::map<Role, std::unique_ptr<ScriptSide>> helpers_;
+  std::map<Role, std::int64_t> helped_;  ///< The last step that each was asked for.
 };
 
 }  // namespace fxbench::detail
