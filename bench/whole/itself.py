@@ -36,17 +36,24 @@ def main() -> int:
     parser.add_argument("fxbench")
     parser.add_argument("model", choices=["small", "large"])
     parser.add_argument("--spec", default="inductor")
-    parser.add_argument("--reports", type=int, default=20)
-    parser.add_argument("--copies", type=int, default=5, help="beside each report's baseline")
+    parser.add_argument("--reports", type=int, default=2)
+    parser.add_argument("--targets", type=int, default=10, help="in each report")
+    parser.add_argument("--copies", type=int, default=5, help="beside each target's baseline")
     options = parser.parse_args()
     specs = ",".join(f"copy{i}={options.spec}" for i in range(options.copies + 1))
     flags = ["--specs", specs, "--timers", "wall", "--no-graphs", "--no-check", "-q"]
+    names = [f"{options.model}{i}" for i in range(options.targets)]
+    text = Path(__file__).read_text() + "".join(
+        f"def {n}(): return {options.model}()\n" for n in names
+    )
     runs = []
     for _ in range(options.reports):
         with tempfile.TemporaryDirectory() as folder:
-            command = [options.fxbench, "report", f"{__file__}:{options.model}", "-o", folder]
-            subprocess.run([*command, *flags], check=True, stdout=subprocess.DEVNULL)
-            runs += json.loads(Path(folder, "report.json").read_text())["runs"][1:]
+            (file := Path(folder, "targets.py")).write_text(text)
+            command = [options.fxbench, "report", *(f"{file}:{name}" for name in names), *flags]
+            subprocess.run([*command, "-o", f"{folder}/out"], check=True, stdout=subprocess.DEVNULL)
+            found = json.loads(Path(folder, "out/report.json").read_text())["runs"]
+            runs += [run for run in found if run["spec"] != "copy0"]
     verdicts = collections.Counter(run["verdict"] for run in runs)
     ratios = sorted(run["ratio"] for run in runs)
     print(f"{dict(verdicts)}, with ratios from {ratios[0]:.3f} to {ratios[-1]:.3f}")

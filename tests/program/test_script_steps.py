@@ -2,17 +2,21 @@
 
 import json
 import socket
+import sys
 
 import pytest
 from support import HERE, QUICK_WHOLE, needs, python, refusal, report, thorough
 
 SCRIPTS = HERE / "scripts"
 LOOP = SCRIPTS / "loop.py"
+COLD_PYTHON = sys.executable, "-X", "cold"
 
 
 def on_script(folder, *words, steps=6, flags=("--no-graphs",), **more):
-    words = "--steps", steps, *flags, "--", *words
-    return report(folder / "out", *words, cwd=folder, cold=True, **more)
+    """The script must start cold, to be inside its layer. The worker need not."""
+    cold = words[0] == "torchrun"
+    words = "--steps", steps, *flags, "--", *(() if cold else COLD_PYTHON), *words
+    return report(folder / "out", *words, cwd=folder, cold=cold, **more)
 
 
 def compiled_run(done):

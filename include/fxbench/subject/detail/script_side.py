@@ -162,7 +162,7 @@ class ScriptSide(ScriptRecorder):
         weights = self.updates.state.groups()["weights"] if self.role == "own" else {}
         self.first = {name: weight.detach().clone() for name, weight in weights.items()}
         if self.role == "eager" and not self.steps:  # It has run ahead of the other side so far.
-            self.link.pause({"is_end": False})
+            self.link.pause({"is_end": False, "draws": self.draws, "roundoff": self.roundoff()})
 
     def roundoff(self) -> float:
         """Of the coarsest arithmetic that it is seen to use."""

@@ -75,7 +75,7 @@ class Lockstep {
   }
 
   FXBENCH_LAZY bool follow(ScriptSide& eager, std::optional<StepCheck>& check) {
-    const std::int64_t step = eager.steps() + 1;
+    const std::int64_t step = std::ssize(eager_) + 1;
     ready(eager, check && check->wants(step));
     while (eager.steps() < step) {
       if (!(check ? check->bring_to(eager, step) : eager.advance())) return false;
@@ -83,6 +83,15 @@ class Lockstep {
     note_step(eager_, eager);
     if (check) check->take(eager);
     return true;
+  }
+
+  /// Eager first waits long before the other side has compiled.
+  FXBENCH_LAZY static void look_ahead(ScriptSide& eager, StepCheck& check) {
+    try {
+      if (eager.advance()) check.anticipate(eager.records()[0]);
+    } catch (const SideEnded&) {
+      // Its turn will show that again, once it is known how the other side fares.
+    }
   }
 
   /// Whether eager fails as the other side just has, for a reason other than the two's company.
@@ -128,6 +137,7 @@ class Lockstep {
     if (!apart) eager.emplace(plan_, Role::eager, &own, /*is_silent=*/true);
     std::optional<StepCheck> check;
     if (judge_) check.emplace(plan_, own, *judge_, apart, say_);
+    if (check && eager) look_ahead(*eager, *check);
     const std::optional<Problem> failure = take_turns(own, eager ? &*eager : nullptr, check);
     ScriptSteps found{own.end()};
     if (apart) {

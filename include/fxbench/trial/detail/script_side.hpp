@@ -31,7 +31,7 @@ namespace fxbench::detail {
 struct StepRecord {
   std::int64_t rank = 0;
   std::int64_t ranks = 1;
-  bool is_end = true;  ///< Otherwise it is about to make its first update, and says no more.
+  bool is_end = true;  ///< Otherwise it is about to make its first update, and says little.
   double seconds = 0;
   std::optional<double> waited{};  ///< For a DataLoader, if it asked one.
   std::optional<std::int64_t> peak{};
@@ -211,10 +211,10 @@ class ScriptSide : boost::noncopyable {
   FXBENCH_LAZY bool has_ended() {
     links_.clear();
     while (keep_waiting()) continue;
-    const bool late = run_.goes_on();
+    is_late_ = is_late_ || run_.goes_on();
     run_.end();
     if (stop_ != nullptr && stop_->load()) throw Interrupted{};
-    if (late)
+    if (is_late_)
       throw SideEnded(role_, "it made no step within the --timeout of " + format_time(timeout_));
     if (const std::string failure = run_.failure(); !failure.empty())
       throw SideEnded(role_, failure);
@@ -232,6 +232,7 @@ class ScriptSide : boost::noncopyable {
   std::map<std::pair<std::int64_t, std::int64_t>, std::string> generators_;  ///< By step and rank.
   std::int64_t steps_ = 0;
   Seconds deadline_{};
+  bool is_late_ = false;
 };
 
 }  // namespace fxbench::detail

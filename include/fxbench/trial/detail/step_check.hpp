@@ -19,7 +19,7 @@
 namespace fxbench::detail {
 
 /// The script's own side runs freely, and each other makes a step from that one's state. A twin and
-/// a shaken run start only when a step needs them.
+/// a shaken run live only if a step needs them, or is likely to.
 class StepCheck {
  public:
   /// With `apart`, one run lives at a time, and only the first step is judged. `plan` and `own`
@@ -34,6 +34,13 @@ class StepCheck {
   [[nodiscard]] bool wants(std::int64_t step) const { return is_open_ && (step == 1 || !apart_); }
 
   [[nodiscard]] const Judgement& result() const { return result_; }
+
+  /// From eager's first record. What step 1 is all but sure to need can start while the own side
+  /// compiles.
+  FXBENCH_LAZY void anticipate(const StepRecord& eager) {
+    if (eager.draws && plan_->spec.eager_random) start_helper(Role::twin, eager.roundoff, false);
+    if (is_coarse(eager.roundoff)) start_helper(Role::shaken, eager.roundoff, false);
+  }
 
   /// From a side that has just ended a step.
   FXBENCH_LAZY void take(ScriptSide& side) {
@@ -77,6 +84,8 @@ class StepCheck {
       }
       result_.add_step(std::move(found));
     }
+    // One that was not needed after all may still be at work, and would disturb the timing.
+    std::erase_if(helpers_, [&](const auto& entry) { return !helped_.contains(entry.first); });
     if (apart_ && plan_->steps > 1 && !result_.mismatch) {
       result_.lower(
           Phase::forward, Checked::partly,
@@ -113,17 +122,15 @@ class StepCheck {
     }
   }
 
-  [[nodiscard]] double roundoff() const { return records_.at(Role::eager)[0].roundoff; }
-
-  void start_helper(Role role, bool quietly) {
+  void start_helper(Role role, double roundoff, bool quietly) {
     std::unique_ptr<ScriptSide>& side = helpers_[role];
     if (side) return;
     if (!quietly) {
       say_(role == Role::twin ? "running it again, compiled to draw eager's random numbers"
                               : "running it again with other rounding errors, to set the limits");
     }
-    side = std::make_unique<ScriptSide>(*plan_, role, own_, /*is_silent=*/true,
-                                        jitter_for(roundoff()));
+    side =
+        std::make_unique<ScriptSide>(*plan_, role, own_, /*is_silent=*/true, jitter_for(roundoff));
   }
 
   /// Its record of that step, from a new run if it is `anew`. Null if it could not make it.
@@ -135,10 +142,7 @@ class StepCheck {
       if (anew) side.reset();
       try {
         if (anew) say_("running it again, to see whether a difference repeats");
-        start_helper(role, anew);
-        // Coarse arithmetic is all but sure to need that one too, and it can start meanwhile.
-        if (role == Role::twin && !anew && !apart_ && is_coarse(roundoff()))
-          start_helper(Role::shaken, false);
+        start_helper(role, records_.at(Role::eager)[0].roundoff, anew);
         if (bring_to(*side, step)) take(*side);
       } catch (const SideEnded&) {
         if (!apart_ && !anew) throw;
@@ -195,7 +199,7 @@ class StepCheck {
     const StepRecord* judged = &own;
     // A GPU's generator only counts its draws, so equal states there prove little.
     if (own.generators != eager.generators || (eager.draws && own.device != "cpu")) {
-      if (own.generators == eager.generators && !helpers_.contains(Role::twin)) {
+      if (own.generators == eager.generators && !helped_.contains(Role::twin)) {
         if (Judgement found = ask(); is_plain(found)) return found;
       }
       judged = plan_->spec.eager_random ? from_helper(Role::twin, step, rank) : nullptr;
