@@ -3,6 +3,9 @@
 Give it the folder of a report on targets such as those of models.py, with the default specs and
 timers. It exits with 1 if a kernel time is over 3% off, a ratio of wall times over 10%, or if the
 numbers of graphs or of recompilations differ.
+
+Two tunings of one model can differ by 15%. So that both run the same kernels, set
+TORCHINDUCTOR_CACHE_DIR to the folder inductor-cache in the one that `fxbench cache` names.
 """
 
 import argparse

@@ -291,9 +291,18 @@ class Leeway {
     }
     measure_each(suspects, against_expected(exact),
                  [](Suspect& suspect, auto& found) { suspect.figures.own = found; });
+    measure_each(
+        suspects,
+        [&](auto& suspect) {
+          return suspect.between(suspect.pair.actual, exact.find(suspect.place));
+        },
+        [](Suspect& suspect, auto& found) { suspect.figures.to_exact = found.error; });
     if (other_stream_ || (narrow_draws_ && !float64_problem_.empty()) ||
         (expected_->random && has_other_stream(suspects))) {
-      for (Suspect* suspect : suspects) suspect->figures.own.reset();
+      for (Suspect* suspect : suspects) {
+        suspect->figures.own.reset();
+        suspect->figures.to_exact.reset();
+      }
       // That is the second choice, since the rounding in what draws then stays.
       if (!std::exchange(narrow_draws_, true)) {
         exact_runs_.clear();
@@ -309,12 +318,6 @@ class Leeway {
       }
       return;
     }
-    measure_each(
-        suspects,
-        [&](auto& suspect) {
-          return suspect.between(suspect.pair.actual, exact.find(suspect.place));
-        },
-        [](Suspect& suspect, auto& found) { suspect.figures.to_exact = found.error; });
   }
 
   /// Whether the run in float64 has drawn other random numbers, and so says nothing about rounding.
@@ -327,7 +330,10 @@ class Leeway {
     if (!again_) return false;
     measure_each(suspects, against_expected(probed(Action::shake)), [&](Suspect& one, auto& found) {
       const auto& own = one.figures.own;
-      far += own && found.error.rms > 0 && own->error.rms > 5 * found.error.rms ? 1 : 0;
+      const auto& theirs = one.figures.to_exact;
+      // If the judged side is near it, eager is only biased.
+      const double nearest = own && theirs ? std::min(own->error.rms, theirs->rms) : 0;
+      far += found.error.rms > 0 && nearest > 5 * found.error.rms ? 1 : 0;
     });
     return 2 * far > suspects.size();
   }

@@ -241,6 +241,9 @@ class Reference : boost::noncopyable {
       result.absorb(twin, Occasion::warm, ", with eager's random numbers");
       return false;
     }
+    if (const std::string doubt = twin.checked.doubt_of(Phase::forward);
+        !twin.mismatch && !doubt.empty())
+      result.notes.push_back("a twin that draws eager's numbers proves little: " + doubt);
     // Other numbers can pass a limit that is wide enough.
     if (twin.mismatch || !twin.other_stream.empty() || build.problem(Phase::backward) ||
         twin.checked.of(Phase::forward) != Checked::fully) {
