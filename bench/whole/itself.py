@@ -54,9 +54,10 @@ def main() -> int:
             subprocess.run([*command, "-o", f"{folder}/out"], check=True, stdout=subprocess.DEVNULL)
             found = json.loads(Path(folder, "out/report.json").read_text())["runs"]
             runs += [run for run in found if run["spec"] != "copy0"]
-    verdicts = collections.Counter(run["verdict"] for run in runs)
-    ratios = sorted(run["ratio"] for run in runs)
-    print(f"{dict(verdicts)}, with ratios from {ratios[0]:.3f} to {ratios[-1]:.3f}")
+        verdicts = collections.Counter(run["verdict"] for run in runs)
+        ratios = sorted(run["ratio"] for run in runs)
+        span = f"from {ratios[0]:.3f} to {ratios[-1]:.3f}"
+        print(f"so far {dict(verdicts)}, with ratios {span}", flush=True)
     return int(verdicts["faster"] + verdicts["slower"] > len(runs) / 100)
 
 
