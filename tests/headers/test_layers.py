@@ -19,7 +19,8 @@ ROWS = [
     ["spec", "repro"],
     ["trial"],
     ["run"],
-    ["minimize", "explain"],
+    ["search"],
+    ["minimize", "explain", "tune"],
     ["cli"],
 ]
 ROW = {name: i for i, row in enumerate(ROWS) for name in row} | {None: len(ROWS)}

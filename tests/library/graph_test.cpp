@@ -13,10 +13,10 @@
 #include <fxbench/graph/print.hpp>
 #include <fxbench/graph/slice.hpp>
 #include <fxbench/graph/summary.hpp>
-#include <fxbench/minimize/detail/shrink.hpp>
 #include <fxbench/report/file.hpp>
 #include <fxbench/report/findings.hpp>
 #include <fxbench/run/detail/balance.hpp>
+#include <fxbench/search/detail/shrink.hpp>
 
 namespace {
 

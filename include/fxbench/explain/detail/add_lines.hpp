@@ -11,11 +11,11 @@
 #include <fxbench/core/lazy.hpp>
 #include <fxbench/explain/detail/lay_on_lines.hpp>
 #include <fxbench/explain/detail/listing.hpp>
-#include <fxbench/explain/detail/side_by_side.hpp>
 #include <fxbench/explain/detail/timed_launches.hpp>
 #include <fxbench/graph/detail/private_values.hpp>
 #include <fxbench/report/detail/section.hpp>
 #include <fxbench/run/options.hpp>
+#include <fxbench/search/detail/side_by_side.hpp>
 #include <fxbench/trace/detail/devices.hpp>
 #include <fxbench/trial/detail/trial.hpp>
 

@@ -1,4 +1,4 @@
-// From the steps that a compilation took to the remedies that are worth a trial.
+// From the steps that a compilation took to the changes that are worth a trial.
 #pragma once
 
 #include <algorithm>
@@ -10,7 +10,8 @@
 
 #include <fxbench/core/detail/json.hpp>
 #include <fxbench/core/lazy.hpp>
-#include <fxbench/explain/detail/remedy.hpp>
+#include <fxbench/report/explanation.hpp>
+#include <fxbench/search/detail/prescription.hpp>
 
 namespace fxbench::detail {
 
@@ -31,7 +32,7 @@ namespace fxbench::detail {
 
 class Candidates {
  public:
-  using Cause = Explanation::Cause;
+  using Kind = CompilerChange::Kind;
   using Stage = Explanation::Stage;
 
   FXBENCH_LAZY Candidates(const std::string& listing, CompileSite site) : site_(std::move(site)) {
@@ -49,8 +50,8 @@ class Candidates {
 
   /// Sets that are each tried as a whole, with the more specific causes first: eager's kernels in
   /// place of Inductor's would cure almost anything.
-  FXBENCH_LAZY [[nodiscard]] std::vector<Remedies> for_fault(Stage stage, When when,
-                                                             bool gpu) const {
+  FXBENCH_LAZY [[nodiscard]] std::vector<CompilerChanges> for_fault(Stage stage, When when,
+                                                                    bool gpu) const {
     using Module = Setting::Group;
     if (stage == Stage::dynamo || stage == Stage::aot_autograd) {
       return tidy({own_,
@@ -58,14 +59,14 @@ class Candidates {
                     setting("automatic_dynamic_shapes", "False", Module::dynamo)},
                    {setting("view_replay_for_aliased_outputs", "False", Module::functorch)}});
     }
-    const Remedy cse = setting("cse", "False", Module::functorch);
+    const CompilerChange cse = setting("cse", "False", Module::functorch);
     if (stage == Stage::decompositions) return tidy({own_, decompositions_, {cse}});
     if (!reached_inductor_) return tidy({own_});
     // Without it random values are not compared, so a mismatch would only be hidden.
-    Remedies own = own_;
+    CompilerChanges own = own_;
     if (when == When::mismatch)
-      std::erase_if(own, [](const Remedy& one) { return one.name == "fallback_random"; });
-    Remedies settings = layout_settings(gpu);
+      std::erase_if(own, [](const CompilerChange& one) { return one.name == "fallback_random"; });
+    CompilerChanges settings = layout_settings(gpu);
     settings.insert(settings.end(),
                     {setting("pattern_matcher", "False"), setting("fallback_random", "True")});
     if (when == When::mismatch) settings.push_back(setting("emulate_precision_casts", "True"));
@@ -80,49 +81,52 @@ class Candidates {
   }
 
   /// Each setting stands alone, since one may lose what another wins.
-  FXBENCH_LAZY [[nodiscard]] std::vector<Remedies> for_slowdown(bool gpu, bool is_overhead) const {
+  FXBENCH_LAZY [[nodiscard]] std::vector<CompilerChanges> for_slowdown(bool gpu,
+                                                                       bool is_overhead) const {
     if (!reached_inductor_) return tidy({own_});
-    const Remedies replay = gpu ? Remedies{setting("triton.cudagraphs", "True")} : Remedies{};
+    const CompilerChanges replay =
+        gpu ? CompilerChanges{setting("triton.cudagraphs", "True")} : CompilerChanges{};
     if (is_overhead) return tidy({replay});
-    std::vector<Remedies> sets{own_};
-    for (const Remedy& remedy : layout_settings(gpu)) sets.push_back({remedy});
+    std::vector<CompilerChanges> sets{own_};
+    for (const CompilerChange& change : layout_settings(gpu)) sets.push_back({change});
     if (gpu) sets.push_back({setting("coordinate_descent_tuning", "True")});
     sets.insert(sets.end(), {passes_, {fusion()}, decompositions_, lowerings_, replay});
     return tidy(sets);
   }
 
  private:
-  static Remedy setting(const char* name, const char* value,
-                        Setting::Group group = Setting::Group::inductor) {
-    return {Cause::setting, name, value, group};
+  static CompilerChange setting(const char* name, const char* value,
+                                Setting::Group group = Setting::Group::inductor) {
+    return {Kind::setting, name, value, group};
   }
-  static Remedy fusion() { return {Cause::fusion, "max_fusion_size", "1"}; }
+  static CompilerChange fusion() { return {Kind::fusion, "max_fusion_size", "1"}; }
 
   FXBENCH_LAZY void add(const CompilerStep& step) {
     if (step.kind == "inductor") reached_inductor_ = true;
     if (step.kind == "option" && !step.name.starts_with("fx_graph_"))
       site_.options[step.name] = step.value;
-    if (step.kind == "pass") passes_.push_back({Cause::pass, step.name});
-    if (step.kind == "lowering") lowerings_.push_back({Cause::lowering, step.name});
+    if (step.kind == "pass") passes_.push_back({Kind::pass, step.name});
+    if (step.kind == "lowering") lowerings_.push_back({Kind::lowering, step.name});
     if (step.kind == "decomposition" && is_dotted_name(step.name))
-      decompositions_.push_back({Cause::decomposition, step.name});
+      decompositions_.push_back({Kind::decomposition, step.name});
     if (step.kind == "setting" && !is_own(step.name))
-      own_.push_back({step.code.empty() ? Cause::setting : Cause::pass, step.name, step.value,
+      own_.push_back({step.code.empty() ? Kind::setting : Kind::pass, step.name, step.value,
                       step.group, true, step.code});
   }
 
   [[nodiscard]] bool is_own(const std::string& name) const {
     return std::any_of(own_.begin(), own_.end(),
-                       [&](const Remedy& own) { return own.name == name; });
+                       [&](const CompilerChange& own) { return own.name == name; });
   }
 
   [[nodiscard]] bool lowers(std::string_view word) const {
-    return std::any_of(lowerings_.begin(), lowerings_.end(),
-                       [&](const Remedy& one) { return one.name.find(word) != std::string::npos; });
+    return std::any_of(lowerings_.begin(), lowerings_.end(), [&](const CompilerChange& one) {
+      return one.name.find(word) != std::string::npos;
+    });
   }
 
-  FXBENCH_LAZY [[nodiscard]] Remedies layout_settings(bool gpu) const {
-    Remedies all;
+  FXBENCH_LAZY [[nodiscard]] CompilerChanges layout_settings(bool gpu) const {
+    CompilerChanges all;
     if (lowers("convolution")) all.push_back(setting("layout_optimization", "False"));
     if (gpu && lowers("mm.")) all.push_back(setting("shape_padding", "False"));
     if (gpu)
@@ -133,16 +137,18 @@ class Candidates {
   }
 
   /// Drops empty sets, and changes to what the program has set, which `own_` covers.
-  FXBENCH_LAZY [[nodiscard]] std::vector<Remedies> tidy(std::vector<Remedies> sets) const {
-    for (Remedies& set : sets)
-      std::erase_if(set, [&](const Remedy& one) { return !one.is_own && is_own(one.name); });
-    std::erase_if(sets, [](const Remedies& set) { return set.empty(); });
+  FXBENCH_LAZY [[nodiscard]] std::vector<CompilerChanges> tidy(
+      std::vector<CompilerChanges> sets) const {
+    for (CompilerChanges& set : sets)
+      std::erase_if(set,
+                    [&](const CompilerChange& one) { return !one.is_own && is_own(one.name); });
+    std::erase_if(sets, [](const CompilerChanges& set) { return set.empty(); });
     return sets;
   }
 
   CompileSite site_;
   bool reached_inductor_ = false;
-  Remedies own_, passes_, decompositions_, lowerings_;
+  CompilerChanges own_, passes_, decompositions_, lowerings_;
 };
 
 }  // namespace fxbench::detail

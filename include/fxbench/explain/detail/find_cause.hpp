@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <array>
 #include <cstddef>
+#include <deque>
 #include <filesystem>
 #include <optional>
 #include <string>
@@ -11,8 +12,8 @@
 
 #include <fxbench/core/detail/scratch.hpp>
 #include <fxbench/explain/detail/candidates.hpp>
-#include <fxbench/explain/detail/experiments.hpp>
-#include <fxbench/minimize/detail/shrink.hpp>
+#include <fxbench/explain/detail/cause_words.hpp>
+#include <fxbench/explain/detail/fault_tests.hpp>
 #include <fxbench/spec/torch_compile.hpp>
 #include <fxbench/torch/detail/modules.hpp>
 
@@ -25,10 +26,10 @@ class CauseSearch {
   using Stage = Explanation::Stage;
 
   /// All must outlive it. `ambient` has the program's settings.
-  CauseSearch(Experiments& experiments, const Specimen& specimen, const Inquiry& inquiry,
+  CauseSearch(FaultTests& tests, const Faulty& faulty, const Inquiry& inquiry,
               const Ambient& ambient, Explanation& found)
-      : experiments_(&experiments),
-        specimen_(&specimen),
+      : tests_(&tests),
+        faulty_(&faulty),
         inquiry_(&inquiry),
         found_(&found),
         candidates_(list_steps(ambient)) {}
@@ -36,7 +37,7 @@ class CauseSearch {
   /// The variant of the spec that has no fault, if there is one.
   std::optional<Variant> run(bool is_overhead) {
     const bool slower = inquiry_->when == When::slower;
-    const bool gpu = specimen_->device() != "cpu";
+    const bool gpu = faulty_->specimen.device() != "cpu";
     if (control_ != Showing::stays) {
       found_->undecided.emplace_back(
           "all steps, since the fault does not come back when it is compiled again without "
@@ -44,20 +45,18 @@ class CauseSearch {
       return std::nullopt;
     }
     if (!slower) find_stage();
-    const Remedies cure =
+    const CompilerChanges cure =
         first_cure(slower ? candidates_.for_slowdown(gpu, is_overhead)
                           : candidates_.for_fault(found_->stage, inquiry_->when, gpu));
     if (found_->stage == Stage::unknown) found_->stage = last_stage(cure);
     if (cure.empty()) return std::nullopt;
-    found_->cause_kind = cure[0].kind;
+    found_->cause_kind = cause_of(cure[0]);
     found_->cause = cause_words(cure);
     found_->workaround = Prescription(cure, candidates_.site()).text();
     return variant_for(cure);
   }
 
  private:
-  using Depth = Experiments::Depth;
-
   /// That trial changes nothing, so it is the control for the others.
   Candidates list_steps(const Ambient& ambient) {
     const ScratchFolder folder;
@@ -68,15 +67,15 @@ class CauseSearch {
       if (setting.group > Setting::Group::inductor)
         given.push_back(python_list({std::string(to_string(setting.group)), setting.name}));
     }
-    Experiment listing{.title = "it again, unchanged",
-                       .variant = {.base = inquiry_->spec.name,
-                                   .context = torch_modules().source(
-                                       "steps", "listing_steps(" + python_string(file.string()) +
-                                                    ", [" + join(given, ", ") + "])")}};
+    FaultTest listing{.title = "it again, unchanged",
+                      .variant = {.base = inquiry_->spec.name,
+                                  .context = torch_modules().source(
+                                      "steps", "listing_steps(" + python_string(file.string()) +
+                                                   ", [" + join(given, ", ") + "])")}};
     const AnySpec& spec = inquiry_->spec;
     // A backend must import Inductor's entry point while that is watched.
-    if (!spec.backend_file.empty()) experiments_->start_afresh();
-    experiments_->run(*specimen_, {&listing}, Depth::fault);
+    if (!spec.backend_file.empty()) tests_->experiments().start_afresh();
+    tests_->run(*faulty_, listing);
     control_ = listing.showing;
     CompileSite site{.takes_options = spec.backend_file.empty()};
     for (const Setting& setting : ambient.settings) {
@@ -90,33 +89,23 @@ class CauseSearch {
     return {read_file(file), site};
   }
 
-  /// Runs them in their order, as many at once as fit, until one shows `wanted`. Gives its place.
-  std::optional<std::size_t> first_to_show(std::vector<Experiment>& all, Showing wanted) {
-    const std::size_t room = experiments_->room(*specimen_);
-    for (std::size_t i = 0; i < all.size(); ++i) {
-      if (i % room == 0) {
-        std::vector<Experiment*> batch;
-        for (std::size_t k = i; k < std::min(i + room, all.size()); ++k) batch.push_back(&all[k]);
-        experiments_->run(*specimen_, batch, Depth::fault);
-      }
-      if (all[i].showing == wanted) return i;
-    }
-    return std::nullopt;
+  std::optional<std::size_t> first_to_show(std::vector<FaultTest>& all, Showing wanted) {
+    return tests_->first_to_show(*faulty_, all, wanted);
   }
 
-  Experiment with_backend(const std::string& backend) const {
+  FaultTest with_backend(const std::string& backend) const {
     const SpecOptions options{{"backend", backend}};
     return {"the backend " + backend,
-            {specimen_->graph != nullptr ? TorchCompileSpec::to_source(options)
-                                         : TorchCompileSpec::to_callable_source(options)}};
+            {faulty_->is_graph() ? TorchCompileSpec::to_source(options)
+                                 : TorchCompileSpec::to_callable_source(options)}};
   }
 
   /// Each of these backends adds one stage to the one before it.
   void find_stage() {
     constexpr std::array stages{Stage::dynamo, Stage::aot_autograd, Stage::decompositions};
     constexpr std::array titles{"Dynamo", "AOTAutograd", "decompositions and the partitioner"};
-    std::vector<Experiment> rungs{with_backend("eager"), with_backend("aot_eager"),
-                                  with_backend("aot_eager_decomp_partition")};
+    std::vector<FaultTest> rungs{with_backend("eager"), with_backend("aot_eager"),
+                                 with_backend("aot_eager_decomp_partition")};
     const std::optional<std::size_t> first = first_to_show(rungs, Showing::stays);
     if (first) found_->stage = stages.at(*first);
     stage_in_doubt_ = rungs.back().showing == Showing::other;
@@ -126,11 +115,11 @@ class CauseSearch {
   }
 
   /// For a slowdown, or a fault that none of those backends shows.
-  Stage last_stage(const Remedies& cure) {
+  Stage last_stage(const CompilerChanges& cure) {
     const bool slower = inquiry_->when == When::slower;
     if (!slower && stage_in_doubt_) return Stage::unknown;
     if (slower && !cure.empty()) {
-      if (cure[0].kind == Explanation::Cause::decomposition) return Stage::decompositions;
+      if (cure[0].kind == CompilerChange::Kind::decomposition) return Stage::decompositions;
       if (cure[0].group == Setting::Group::functorch) return Stage::aot_autograd;
       return cure[0].group == Setting::Group::inductor ? Stage::inductor : Stage::dynamo;
     }
@@ -140,65 +129,59 @@ class CauseSearch {
       return inquiry_->spec.is_eager ? Stage::unknown : Stage::backend;
     if (slower) return Stage::unknown;
     if (!cure.empty() || !is_users) return Stage::inductor;
-    std::vector<Experiment> plain{with_backend("inductor")};
+    std::vector<FaultTest> plain{with_backend("inductor")};
     first_to_show(plain, Showing::stays);
     if (plain[0].showing == Showing::other) return Stage::unknown;
     return plain[0].showing == Showing::stays ? Stage::inductor : Stage::backend;
   }
 
-  [[nodiscard]] Variant variant_for(const Remedies& remedies) const {
+  [[nodiscard]] Variant variant_for(const CompilerChanges& changes) const {
     return {.base = inquiry_->spec.name,
-            .context = Prescription(remedies, candidates_.site()).context()};
+            .context = Prescription(changes, candidates_.site()).context()};
   }
 
-  [[nodiscard]] std::vector<Experiment> experiments_for(const std::vector<Remedies>& sets) const {
-    std::vector<Experiment> all;
-    all.reserve(sets.size());
-    for (const Remedies& set : sets)
-      all.push_back({"a change to " + cause_words(set), variant_for(set)});
-    return all;
+  [[nodiscard]] FaultTest test_of(const CompilerChanges& changes) const {
+    return {"a change to " + cause_words(changes), variant_for(changes)};
   }
 
   /// Some steps are required, so a set that brings a new error is tried again in halves.
-  Remedies first_cure(const std::vector<Remedies>& sets) {
-    std::vector<Experiment> all = experiments_for(sets);
+  CompilerChanges first_cure(const std::vector<CompilerChanges>& sets) {
+    std::vector<FaultTest> all;
+    all.reserve(sets.size());
+    for (const CompilerChanges& set : sets) all.push_back(test_of(set));
     const std::optional<std::size_t> cured = first_to_show(all, Showing::gone);
     for (std::size_t i = 0; i < cured.value_or(sets.size()); ++i) {
-      const Remedies& set = sets[i];
+      const CompilerChanges& set = sets[i];
       if (all[i].showing == Showing::stays || set.size() == 1) {
         (all[i].showing == Showing::stays ? found_->ruled_out : found_->undecided)
             .push_back(cause_words(set));
         continue;
       }
       const auto middle = set.begin() + std::ssize(set) / 2;
-      if (Remedies cure = first_cure({{set.begin(), middle}, {middle, set.end()}}); !cure.empty())
+      if (CompilerChanges cure = first_cure({{set.begin(), middle}, {middle, set.end()}});
+          !cure.empty())
         return cure;
     }
-    return cured ? fewest_of(sets[*cured]) : Remedies{};
+    return cured ? fewest_of(sets[*cured]) : CompilerChanges{};
   }
 
   /// `cure` works as a whole.
-  Remedies fewest_of(const Remedies& cure) {
+  CompilerChanges fewest_of(const CompilerChanges& cure) {
     const auto chosen = [&](const Items& items) {
-      Remedies some;
+      CompilerChanges some;
       for (const std::size_t item : items) some.push_back(cure[item]);
       return some;
     };
-    if (cure.size() > 1 && cure.size() <= experiments_->room(*specimen_)) {
-      std::vector<Remedies> singles;
-      for (const Remedy& remedy : cure) singles.push_back({remedy});
-      std::vector<Experiment> all = experiments_for(singles);
-      if (const auto one = first_to_show(all, Showing::gone)) return singles[*one];
-    }
-    const auto test = [&](const Items& items) {
-      std::vector<Experiment> one = experiments_for({chosen(items)});
-      return first_to_show(one, Showing::gone) ? std::optional(1.0) : std::nullopt;
-    };
-    return chosen(Shrinker(cure.size(), test, [](const Items&) {}).run());
+    std::deque<FaultTest> made;
+    return chosen(
+        tests_->experiments().fewest_of(faulty_->specimen, cure.size(), [&](const Items& items) {
+          made.push_back(test_of(chosen(items)));
+          return tests_->experiment(*faulty_, made.back(), Showing::gone);
+        }));
   }
 
-  Experiments* experiments_;
-  const Specimen* specimen_;
+  FaultTests* tests_;
+  const Faulty* faulty_;
   const Inquiry* inquiry_;
   Explanation* found_;
   bool stage_in_doubt_ = false;  ///< The last backend before Inductor went wrong otherwise.

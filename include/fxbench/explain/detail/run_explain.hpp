@@ -44,19 +44,19 @@ FXBENCH_LAZY std::optional<OperatorAt> first_wrong(const Graph& small, const Sym
 }
 
 /// Finds the cause in `small`, and tries the cure on each of `wholes`.
-FXBENCH_LAZY void find_and_try(Explanation& found, Experiments& experiments, const Inquiry& inquiry,
-                               const Specimen& small, const std::vector<Specimen>& wholes,
+FXBENCH_LAZY void find_and_try(Explanation& found, FaultTests& tests, const Inquiry& inquiry,
+                               const Faulty& small, const std::vector<Faulty>& wholes,
                                const Ambient& ambient, bool is_overhead) {
   found.stopped = why_stopped([&] {
     const std::optional<Variant> cure =
-        CauseSearch<>(experiments, small, inquiry, ambient, found).run(is_overhead);
+        CauseSearch<>(tests, small, inquiry, ambient, found).run(is_overhead);
     if (!cure) return;
-    for (const Specimen& whole : wholes) {
-      Experiment one{"that on " + whole.name(), *cure};
-      experiments.run(whole, {&one}, Experiments::Depth::cure);
+    for (const Faulty& whole : wholes) {
+      FaultTest one{"that on " + whole.specimen.name(), *cure};
+      tests.run(whole, one, FaultTests::Depth::cure);
       if (one.record.cured && whole.may_hide && inquiry.when != When::slower) {
-        Experiment control{whole.name() + " unchanged", {.base = inquiry.spec.name}};
-        experiments.run(whole, {&control}, Experiments::Depth::fault);
+        FaultTest control{whole.specimen.name() + " unchanged", {.base = inquiry.spec.name}};
+        tests.run(whole, control);
         one.record.hides_fault = control.showing == Showing::gone;
       }
       found.trials.push_back(one.record);
@@ -64,7 +64,7 @@ FXBENCH_LAZY void find_and_try(Explanation& found, Experiments& experiments, con
     found.verified = std::all_of(found.trials.begin(), found.trials.end(),
                                  [](const CureTrial& trial) { return trial.cured; });
   });
-  found.compilations = experiments.compilations();
+  found.compilations = tests.compilations();
 }
 
 /// `run` is the whole run that the graph is part of, or null. Paths are relative to `root`, if that
@@ -72,7 +72,7 @@ FXBENCH_LAZY void find_and_try(Explanation& found, Experiments& experiments, con
 FXBENCH_LAZY Explanation explain_graph(Pool& pool, const Graph& graph, const PlannedRun* run,
                                        const Inquiry& inquiry,
                                        const std::filesystem::path& root = {}) {
-  Experiments experiments(pool, inquiry, now() + inquiry.options.budget);
+  FaultTests tests(pool, inquiry, now() + inquiry.options.budget);
   Inquiry first_half = inquiry;
   first_half.options.budget /= 2;
   first_half.lenient = true;
@@ -96,15 +96,14 @@ FXBENCH_LAZY Explanation explain_graph(Pool& pool, const Graph& graph, const Pla
         shows ? first_wrong(exposed, *earlier) : first_wrong(reduced.result.graph, reduced.symptom);
   }
   const Seconds overhead = reduced.is_overhead ? Seconds{} : reduced.overhead;
-  std::vector<Specimen> wholes{{&graph, nullptr, reduced.whole, overhead}};
+  std::vector<Faulty> wholes{{{&graph}, reduced.whole, overhead}};
   if (run != nullptr && inquiry.spec.callable_source)
-    wholes.push_back({nullptr, run, reduced.whole, overhead, true});
+    wholes.push_back({{nullptr, run}, reduced.whole, overhead, true});
   // A check of gigabytes takes a minute, and the whole run's covers the same code.
   constexpr double huge = 8e9;
   wholes[0].unchecked = wholes.size() > 1 && working_bytes(graph) > huge;
-  find_and_try(found, experiments, inquiry,
-               {&reduced.result.graph, nullptr, reduced.symptom, overhead}, wholes, graph.ambient,
-               reduced.is_overhead);
+  find_and_try(found, tests, inquiry, {{&reduced.result.graph}, reduced.symptom, overhead}, wholes,
+               graph.ambient, reduced.is_overhead);
   retire_all(pool);
   return found;
 }
@@ -112,8 +111,8 @@ FXBENCH_LAZY Explanation explain_graph(Pool& pool, const Graph& graph, const Pla
 /// For a fault that no graph shows. Throws NoSuchFault.
 FXBENCH_LAZY Explanation explain_run(Pool& pool, const PlannedRun& run, const Gathered& all,
                                      const Inquiry& inquiry) {
-  Experiments experiments(pool, inquiry, now() + inquiry.options.budget);
-  Specimen whole{.run = &run};
+  FaultTests tests(pool, inquiry, now() + inquiry.options.budget);
+  const Specimen whole{.run = &run};
   FaultProbe::Question question = inquiry.question();
   question.lenient = true;
   FaultProbe probe(pool.workers[0], question);
@@ -123,14 +122,14 @@ FXBENCH_LAZY Explanation explain_run(Pool& pool, const PlannedRun& run, const Ga
   pool.workers[0].retire();
   const std::optional<Symptom> symptom = probe(whole.venue(pool.workers[0]));
   if (!symptom) throw NoSuchFault(whole.name(), inquiry, probe.instead());
-  whole.symptom = *symptom;
+  const Faulty faulty{whole, *symptom};
   Explanation found{.target = whole.name(),
                     .spec = inquiry.spec.name,
                     .kind = inquiry.when,
                     .description = symptom->description};
   const auto own = std::find_if(all.graphs.begin(), all.graphs.end(),
                                 [&](const Graph& graph) { return all.run_of(graph) == &run; });
-  find_and_try(found, experiments, inquiry, whole, {whole},
+  find_and_try(found, tests, inquiry, faulty, {faulty},
                own != all.graphs.end() ? own->ambient : Ambient{}, false);
   retire_all(pool);
   return found;

@@ -14,29 +14,15 @@
 #include <fxbench/core/lazy.hpp>
 #include <fxbench/graph/summary.hpp>
 #include <fxbench/minimize/detail/fault.hpp>
-#include <fxbench/minimize/detail/shrink.hpp>
 #include <fxbench/minimize/detail/smaller_sizes.hpp>
 #include <fxbench/minimize/options.hpp>
 #include <fxbench/repro/detail/script.hpp>
 #include <fxbench/run/detail/values_workspace.hpp>
+#include <fxbench/search/detail/shrink.hpp>
+#include <fxbench/search/detail/stop.hpp>
 #include <fxbench/subject/detail/attempt.hpp>
 
 namespace fxbench::detail {
-
-struct OutOfTime {};
-
-/// Empty if `work` came to its end.
-template <class Work>
-std::string why_stopped(const Work& work) {
-  try {
-    work();
-  } catch (const OutOfTime&) {
-    return "the time budget is spent";
-  } catch (const Interrupted&) {
-    return "interrupted";
-  }
-  return "";
-}
 
 class Search {
  public:

@@ -23,6 +23,7 @@ inline const ModuleSet& subject_modules() {
 #include <fxbench/subject/detail/observer.py>
 #include <fxbench/subject/detail/other_values.py>
 #include <fxbench/subject/detail/parcel.py>
+#include <fxbench/subject/detail/pasted.py>
 #include <fxbench/subject/detail/plain_side.py>
 #include <fxbench/subject/detail/rebuild.py>
 #include <fxbench/subject/detail/replay.py>

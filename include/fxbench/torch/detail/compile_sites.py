@@ -89,6 +89,7 @@ class CompileSites:
         self.inductor_options: list[dict[str, Any]] = []
         self.adopted: dict[int, tuple[Any, Any]] = {}
         self.eager = False
+        self.literal = False  # The spec's options do no more than they would in a plain script.
 
     @contextlib.contextmanager
     def in_force(self, eager: bool = False) -> Iterator[None]:
@@ -130,9 +131,14 @@ class CompileSites:
             made = compiler(model)
         finally:
             self.own = None
-        if made is self.last:
+        if made is self.last or (self.literal and made is model):
             return made
         return in_compiled_form(model, lambda function: standing_for(function, lambda: made))
+
+    def compile_uncounted(self, model: Any) -> Any:
+        """The program's own call, for a spec under which Dynamo is meant to compile nothing."""
+        self.last = self.original(model, **(self.own or {}))
+        return self.last
 
     def compile_for_spec(self, model: Any, own: Arguments, given: Arguments) -> Any:
         self.uses_dynamo = True
@@ -143,7 +149,7 @@ class CompileSites:
         arguments = on_top_of(own, given)
         if (backend := arguments.get("backend", "inductor")) == "inductor":
             self.inductor_options.append(inductor_options_in(arguments))
-            self.set_configs(given.get("options") or {})
+            self.set_configs({} if self.literal else given.get("options") or {})
         elif not given:
             name = backend if isinstance(backend, str) else getattr(backend, "__name__", "")
             note = f"the program names its own backend, {name or type(backend).__name__}"
