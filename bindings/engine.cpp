@@ -126,6 +126,9 @@ void add_reports(py::module_& engine) {
   });
   engine.def("report_text",
              [](const std::string& report) { return to_text(report_from_json(report)); });
+  engine.def("tuning_text", [](const std::string& report) {
+    return to_text(report_from_json(report).tunings.at(0));
+  });
   engine.def("report_html",
              [](const std::string& report) { return to_html(report_from_json(report)); });
   engine.def("assess", [](const std::string& report, const std::string& folder,

@@ -20,6 +20,7 @@
 #include <fxbench/cli/detail/merge.hpp>
 #include <fxbench/cli/detail/minimize.hpp>
 #include <fxbench/cli/detail/report.hpp>
+#include <fxbench/cli/detail/tune.hpp>
 #include <fxbench/fxbench.hpp>
 
 namespace fxbench {
@@ -55,6 +56,7 @@ inline int run_command_line(Catalog catalog, const Defaults& defaults, int argc,
   add_report_command(app, context);
   add_minimize_command(app, context);
   add_explain_command(app, context);
+  add_tune_command(app, context);
   add_compare_command(app, context.status);
   add_merge_command(app, context.status);
   add_cache_command(app, context.status);

@@ -28,3 +28,4 @@
 #include <fxbench/subject/levels.hpp>
 #include <fxbench/subject/observe.hpp>
 #include <fxbench/timer/timers.hpp>
+#include <fxbench/tune/tune.hpp>

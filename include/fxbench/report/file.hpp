@@ -23,6 +23,7 @@ FXBENCH_DETAIL_FIELDS(fxbench::Environment, fxbench, python, torch, cuda, triton
                       threads);
 FXBENCH_DETAIL_FIELDS(fxbench::Tolerance, rtol, atol);
 FXBENCH_DETAIL_FIELDS(fxbench::CheckTolerance, rtol, atol);
+FXBENCH_DETAIL_LATER_FIELDS(fxbench::CheckTolerance, roundoff);
 FXBENCH_DETAIL_FIELDS(fxbench::Accuracy, tensor, size, error, limit, max_error, max_limit,
                       differing, eager_to_float64, spec_to_float64, differing_limit);
 FXBENCH_DETAIL_FIELDS(fxbench::Comparison, ratio, ratio_low, ratio_high, verdict);
@@ -65,10 +66,19 @@ FXBENCH_DETAIL_LATER_FIELDS(fxbench::CureTrial, hides_fault);
 FXBENCH_DETAIL_FIELDS(fxbench::Explanation, graph, target, spec, kind, description, stage,
                       cause_kind, cause, workaround, verified, trials, first_wrong, ruled_out,
                       undecided, compilations, stopped, minimized, short_script);
+FXBENCH_DETAIL_FIELDS(fxbench::TuningTrial, switches, code, purpose, lossy, status, reason, checked,
+                      accuracy, time, compile, peak_bytes, against, comparison, ratio);
+#define FXBENCH_DETAIL_ADVICE                                                                    \
+  switches, code, conditions, verified, lossy, ratio, time, compile, peak_bytes, checked, doubt, \
+      accuracy, repaid_after, repaid_over_eager
+FXBENCH_DETAIL_FIELDS(fxbench::Advice, FXBENCH_DETAIL_ADVICE);
+FXBENCH_DETAIL_FIELDS(fxbench::Tuning, target, FXBENCH_DETAIL_ADVICE, timer, as_written, plain_code,
+                      lossless, notes, compilations, stopped, trials);
+#undef FXBENCH_DETAIL_ADVICE
 FXBENCH_DETAIL_FIELDS(fxbench::Report, complete, awaits_shards, notes, environment, settings,
                       shards, graphs, targets, runs, results, comparisons, memory);
 FXBENCH_DETAIL_LATER_FIELDS(fxbench::Report, other_environments, lines, generated, listing,
-                            minimized, explanations);
+                            minimized, explanations, tunings);
 
 namespace fxbench {
 namespace detail {

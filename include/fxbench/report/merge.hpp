@@ -193,6 +193,7 @@ inline void merge_follow_ups(const std::vector<Report>& parts, Report& merged) {
     for (const SourceLine& line : part.listing) add_once(merged.listing, line);
     for (const Reduction& reduction : part.minimized) add_once(merged.minimized, reduction);
     for (const Explanation& found : part.explanations) add_once(merged.explanations, found);
+    for (const Tuning& tuning : part.tunings) add_once(merged.tunings, tuning);
   }
 }
 

@@ -19,6 +19,7 @@
 #include <fxbench/graph/summary.hpp>
 #include <fxbench/report/explanation.hpp>
 #include <fxbench/report/lines.hpp>
+#include <fxbench/report/tuning.hpp>
 
 namespace fxbench {
 
@@ -227,6 +228,7 @@ struct Report {
   std::vector<SourceLine> listing{};   ///< The text around `lines`, with its indentation.
   std::vector<Reduction> minimized{};  ///< Those that no explanation holds.
   std::vector<Explanation> explanations{};
+  std::vector<Tuning> tunings{};
 
   /// Null if there is no such result.
   [[nodiscard]] const Row* find(std::string_view graph, std::string_view spec,

@@ -28,13 +28,28 @@ def make_calls(function: Any, instance: Instance) -> None:
         make_call(function, call)
 
 
+def repeated_blocks(model: torch.nn.Module) -> str | None:
+    def size(module: torch.nn.Module) -> int:
+        weights = module.parameters()
+        return sum(p.numel() for p in weights if not torch.nn.parameter.is_lazy(p))
+
+    for path, module in model.named_modules():
+        blocks = list(module.children())
+        alike = len(blocks) >= 3 and len(set(map(type, blocks))) == 1
+        if alike and any(True for _ in blocks[0].children()) and 2 * size(module) > size(model):
+            return str(path)
+    return None
+
+
 def describe_instance(instance: Instance, found: dict[str, Any]) -> None:
     tensors = instance.tensors().values()
     memories = {t.untyped_storage().data_ptr(): t.untyped_storage() for t in tensors if is_plain(t)}
     on_gpu = torch.cuda.memory_allocated() if torch.cuda.is_initialized() else 0
     held = max(on_gpu, sum(memory.nbytes() for memory in memories.values()))
     found["facts"] |= {"rivals": list(instance.rivals), "held_bytes": held, "working_bytes": held}
-    found["facts"]["tensors"] = len(tensors)
+    found["facts"] |= {"tensors": len(tensors), "calls": len(instance.calls)}
+    if isinstance(instance.function, torch.nn.Module):
+        found["facts"] |= {"is_module": True, "blocks": repeated_blocks(instance.function)}
     found["summary"]["device"] = next((str(t.device) for t in tensors if t.is_cuda), "cpu")
 
 

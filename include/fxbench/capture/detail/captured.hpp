@@ -4,6 +4,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -42,6 +43,10 @@ struct TargetFacts {
   /// Those that it sets before PyTorch reads them, each as NAME=value.
   std::vector<std::string> variables{};
   std::int64_t tensors = 0;  ///< That one instance holds.
+  std::int64_t calls = 0;
+  bool is_module = false;
+  /// The path in that module of a list of like blocks, which hold most of its weights.
+  std::optional<std::string> blocks{};
 };
 
 struct Captured {
@@ -56,5 +61,5 @@ struct Captured {
 FXBENCH_DETAIL_FIELDS(fxbench::Target, name, device, grad, wrap);
 FXBENCH_DETAIL_FIELDS(fxbench::detail::CaptureAims, values_folder, graphs, account);
 FXBENCH_DETAIL_FIELDS(fxbench::detail::TargetFacts, reached, rivals, held_bytes, working_bytes,
-                      unwatched, variables, tensors);
+                      unwatched, variables, tensors, calls, is_module, blocks);
 FXBENCH_DETAIL_FIELDS(fxbench::detail::Captured, graphs, summary, facts, outgrown);

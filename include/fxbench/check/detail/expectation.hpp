@@ -40,7 +40,7 @@ class BasicExpectation {
   BasicExpectation(Outcome expected, const Again& again, Exact exact, CheckTolerance tolerance = {})
       : expected_(std::make_shared<const Outcome>(std::move(expected))),
         tolerance_(tolerance),
-        leeway_(*expected_, again, std::move(exact)),
+        leeway_(*expected_, again, std::move(exact), tolerance.roundoff.value_or(0)),
         distribution_(*expected_, again) {}
 
   [[nodiscard]] const Outcome& expected() const { return *expected_; }

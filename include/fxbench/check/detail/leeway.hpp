@@ -65,8 +65,12 @@ FXBENCH_LAZY void measure_each(const Suspects& suspects,
 template <class = void>
 class Leeway {
  public:
-  Leeway(const Outcome& expected, Again again, Exact exact)
-      : expected_(&expected), again_(std::move(again)), exact_(std::move(exact)) {}
+  /// `allowed` is the roundoff of the judged side, if that may be coarser than eager's.
+  Leeway(const Outcome& expected, Again again, Exact exact, double allowed = 0)
+      : expected_(&expected),
+        again_(std::move(again)),
+        exact_(std::move(exact)),
+        allowed_(allowed) {}
 
   /// Leaves out what eager never writes, and notes where eager does not repeat itself.
   void find_unspecified(const Suspects& suspects) {
@@ -216,7 +220,7 @@ class Leeway {
   }
 
   [[nodiscard]] double coarsest_roundoff() const {
-    double roundoff = seen_ ? seen_->roundoff : expected_->roundoff;
+    double roundoff = std::max(seen_ ? seen_->roundoff : expected_->roundoff, allowed_);
     if (roundoff > 0) return roundoff;
     for (const Tensors& group : expected_->tensors.values) {
       for (const at::Tensor& tensor : group) {
@@ -380,6 +384,7 @@ class Leeway {
   const Outcome* expected_;
   Again again_;
   Exact exact_;
+  double allowed_;
   std::optional<Probe<>::Seen> seen_;
   std::map<Action, Outcome> probed_;
   std::optional<Outcome> cleared_again_;

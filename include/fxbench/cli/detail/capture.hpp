@@ -129,7 +129,7 @@ inline void run_capture_command(CaptureArguments arguments, const CommandContext
   if (outcome.graphs.empty()) print("Dynamo made no graph, so nothing was saved.\n");
 }
 
-inline void add_target_options(CLI::App& command, std::string& device, Grad& grad, bool& wrap) {
+inline void add_device_and_grad(CLI::App& command, std::string& device, Grad& grad) {
   command.add_option("--device", device,
                      "Move the model and its inputs there, such as cpu or cuda:0");
   CLI::Option* on = command.add_flag_callback(
@@ -139,6 +139,10 @@ inline void add_target_options(CLI::App& command, std::string& device, Grad& gra
       .add_flag_callback(
           "--no-grad", [&grad] { grad = Grad::off; }, "Call the model under torch.no_grad()")
       ->excludes(on);
+}
+
+inline void add_target_options(CLI::App& command, std::string& device, Grad& grad, bool& wrap) {
+  add_device_and_grad(command, device, grad);
   command.add_flag("--wrap", wrap,
                    "Compile the whole callable, even if the program compiles parts of it itself");
 }

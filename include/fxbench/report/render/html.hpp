@@ -24,6 +24,7 @@
 #include <fxbench/report/render/detail/html_sizes.hpp>
 #include <fxbench/report/render/detail/html_style.hpp>
 #include <fxbench/report/render/detail/html_suite.hpp>
+#include <fxbench/report/render/detail/html_tuning.hpp>
 #include <fxbench/report/render/detail/tables.hpp>
 #include <fxbench/report/render/detail/totals.hpp>
 
@@ -53,7 +54,7 @@ class ReportPage {
 
   FXBENCH_LAZY [[nodiscard]] std::string html() const {
     return html_page("fxbench report", report_style,
-                     suite_html(report_) + verdicts_html() + opening() +
+                     tunings_html() + suite_html(report_) + verdicts_html() + opening() +
                          (targets_ > many ? findings_html() + targets_html()
                                           : targets_html() + findings_html()) +
                          losses_html(sections_) + accounts_html() + totals_html() +
@@ -213,6 +214,18 @@ class ReportPage {
              file_link_html(statement.file, statement.file) + "</p>\n";
     }
     return out + "</div>\n";
+  }
+
+  FXBENCH_LAZY [[nodiscard]] std::string tunings_html() const {
+    std::string out;
+    for (const Tuning& tuning : report_.tunings) {
+      std::string trials = tuning_plot(tuning);
+      for (const auto& [title, table] : tuning_tables(tuning))
+        trials += element("h3", title) + table.html();
+      out += account_html(account_of(tuning));
+      if (!trials.empty()) out += "<div class=\"card account\">" + trials + "</div>\n";
+    }
+    return out;
   }
 
   FXBENCH_LAZY [[nodiscard]] std::string accounts_html() const {

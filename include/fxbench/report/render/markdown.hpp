@@ -16,6 +16,7 @@
 #include <fxbench/report/render/detail/suite.hpp>
 #include <fxbench/report/render/detail/tables.hpp>
 #include <fxbench/report/render/detail/totals.hpp>
+#include <fxbench/report/render/detail/tuning_words.hpp>
 
 namespace fxbench {
 namespace detail {
@@ -99,6 +100,11 @@ FXBENCH_LAZY std::string to_markdown(const Report& report) {
   lines.insert(lines.end(), report.notes.begin(), report.notes.end());
   lines.push_back("Results: " + detail::status_counts(sections));
   std::string out = "# fxbench report\n";
+  for (const Tuning& tuning : report.tunings) {
+    out += detail::account_markdown(detail::account_of(tuning));
+    for (const auto& [title, table] : detail::tuning_tables(tuning))
+      out += '\n' + title + ":\n\n" + table.markdown();
+  }
   for (const auto& [title, table] : detail::suite_tables(report))
     out += '\n' + detail::markdown_text(title) + ":\n\n" + table.markdown();
   out += detail::markdown_list(detail::verdict_sentences(sections));

@@ -13,6 +13,7 @@
 #include <fxbench/report/render/detail/suite.hpp>
 #include <fxbench/report/render/detail/tables.hpp>
 #include <fxbench/report/render/detail/totals.hpp>
+#include <fxbench/report/render/detail/tuning_words.hpp>
 
 namespace fxbench {
 
@@ -69,9 +70,17 @@ FXBENCH_LAZY std::string findings_text(const std::vector<Finding>& all) {
 
 }  // namespace detail
 
+FXBENCH_LAZY std::string to_text(const Tuning& tuning) {
+  std::string out = detail::account_text(detail::account_of(tuning));
+  for (const auto& [title, table] : detail::tuning_tables(tuning))
+    out += '\n' + title + ":\n" + detail::table_text(table);
+  return out;
+}
+
 FXBENCH_LAZY std::string to_text(const Report& report) {
   const std::vector<detail::Section> sections = detail::shown_sections(report);
   std::string out;
+  for (const Tuning& tuning : report.tunings) out += to_text(tuning) + '\n';
   for (const auto& [title, table] : detail::suite_tables(report))
     out += detail::printable(title) + ":\n" + detail::table_text(table) + '\n';
   out += detail::lines_text(detail::verdict_sentences(sections), "");

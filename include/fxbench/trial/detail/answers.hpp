@@ -59,7 +59,7 @@ struct Prepared {
 struct Variant {
   /// What compiles: for a graph as `to_source` gives it, for a Target as `to_callable_source` does.
   std::optional<Source> source{};
-  std::string base{};  ///< Without a source, the spec that compiles.
+  std::string base{};  ///< The spec that compiles. Beside a source, the one whose twin it has.
   /// Its `call` gives a context manager, which is in force while the variant is compiled or
   /// checked.
   std::optional<Source> context{};

@@ -206,7 +206,9 @@ class Server {
     const auto known = std::find_if(specs_.begin(), specs_.end(),
                                     [&](auto& spec) { return spec.name == variant.base; });
     AnySpec spec = known != specs_.end() ? *known : rival_spec(entry.name);
-    if (variant.source) spec = with_source({.callable_source = variant.source}, *variant.source);
+    if (variant.source)
+      spec = with_source({.callable_source = variant.source, .eager_random = spec.eager_random},
+                         *variant.source);
     spec.name = entry.name;
     spec.served_as = variant.base;
     spec.context = variant.context;
