@@ -88,7 +88,7 @@ if(problem)
 endif()
 
 # Each takes up to a minute to compile. They are always targets, for clang-tidy and for --target.
-set(heavy custom_spec libtorch_function doctest_suite own_program)
+set(heavy custom_spec libtorch_function doctest_suite own_program own_switch)
 foreach(name IN LISTS heavy)
   fxbench_executable(${name} ${name}.cpp)
   target_link_libraries(${name} PRIVATE fxbench::fxbench)
@@ -100,6 +100,7 @@ if(FXBENCH_BUILD_EXAMPLES)
   fxbench_test_example(custom_spec ${model} "${CMAKE_CURRENT_BINARY_DIR}/custom_spec_output")
   fxbench_test_example(libtorch_function)
   fxbench_test_example(doctest_suite)
+  fxbench_test_example(own_switch ${model})
   fxbench_test_example(
     own_program report ${model} -o "${CMAKE_CURRENT_BINARY_DIR}/own_program_output" --overwrite
     --specs eager,aten,aten:decompose=true --timers wall --budget 50ms --fail-on mismatch,failed)

@@ -14,7 +14,7 @@ from ._folder import TemporaryFolder
 
 _TABLES = (
     *("targets", "runs", "graphs", "results", "comparisons", "memory"),
-    *("lines", "explanations", "minimized", "scores"),
+    *("lines", "explanations", "minimized", "scores", "tunings"),
 )
 
 

@@ -1,4 +1,4 @@
-"""Runs `fxbench report` in a process of its own."""
+"""Runs `fxbench report`, or another command that writes a report, in a process of its own."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ _GATE_FAILED, _BAD_INPUT = 1, 2
 _COMPLAINT = "fxbench: "
 _SWITCHES = (
     *("check", "whole", "grad", "run_once", "pytest", "save_inputs", "overwrite", "resume"),
-    *("explain", "minimize", "graphs", "wrap"),
+    *("explain", "minimize", "graphs", "wrap", "lossy", "exhaustive"),
 )
 
 
@@ -74,9 +74,7 @@ class Interrupted(KeyboardInterrupt):
 
 
 def _flag(name: str, value: object) -> list[str]:
-    if name not in Options.__annotations__:
-        raise TypeError(f"report() has no option {name!r}")
-    flag = "--" + name.replace("_", "-")
+    flag = "--" + name.rstrip("_").replace("_", "-")
     if isinstance(value, bool) and name in _SWITCHES:
         if value:
             return [] if name in ("check", "whole", "graphs") else [flag]
@@ -89,6 +87,12 @@ def _flag(name: str, value: object) -> list[str]:
     if not text:
         raise ValueError(f"{name} is empty")
     return [f"{flag}={text}"]
+
+
+def flags_for(command: str, options: Mapping[str, object], known: type) -> list[str]:
+    if unknown := [name for name in options if name not in known.__annotations__]:
+        raise TypeError(f"{command}() has no option {unknown[0]!r}")
+    return [flag for name, value in options.items() for flag in _flag(name, value)]
 
 
 @contextlib.contextmanager
@@ -137,6 +141,7 @@ def _last_written(folder: Path) -> tuple[int, int] | None:
 
 
 def _report_in(
+    command: str,
     folder: Path,
     live: dict[str, Any] | None,
     given: list[Any],
@@ -157,7 +162,7 @@ def _report_in(
                 flags += _flag("specs", specs if isinstance(specs, str) else copies.specs(specs))
             names = [copies.target(live)] if live else list(map(os.fsdecode, given))
             words = (f"./{name}" if name.startswith("-") else name for name in names)
-            arguments = ["report", *words, f"--output={folder}", *flags]
+            arguments = [command, *words, f"--output={folder}", *flags]
             status, complaints = _run(process, arguments, quiet)
     except KeyboardInterrupt:
         if not (kept := written()):
@@ -180,6 +185,46 @@ def _report_in(
     if status == _BAD_INPUT:
         raise ValueError(complaints)
     raise RuntimeError(f"fxbench ended with the status {status}. {complaints}".strip())
+
+
+def live_or_named(
+    command: str,
+    target: Target,
+    args: Sequence[Any],
+    kwargs: Mapping[str, Any] | None,
+    calls: Sequence[Any] | None,
+    rivals: Mapping[str, Callable[..., Any]] | None,
+) -> dict[str, Any] | None:
+    """The live target, or None if the target and `args` are names."""
+    if callable(target):
+        return live_target(target, args, kwargs, calls, rivals)
+    named = all(isinstance(name, str | os.PathLike) for name in [target, *args])
+    if not named or kwargs or calls or rivals:
+        raise TypeError(
+            f"{command}() takes a callable with its arguments, or only names such as"
+            ' "model.py:build" for a function that returns (model, args)'
+        )
+    return None
+
+
+def run_in_folder(
+    command: str,
+    output: str | os.PathLike[str] | None,
+    live: dict[str, Any] | None,
+    given: list[Any],
+    specs: Specs | None,
+    flags: list[str],
+    quiet: bool,
+    has_gates: bool,
+) -> Report:
+    temporary = TemporaryFolder() if output is None else None
+    folder = temporary.path if temporary else Path(output or "")
+    try:
+        return _report_in(command, folder, live, given, specs, flags, quiet, has_gates)
+    except BaseException as error:
+        if temporary and not getattr(error, "report", None):
+            temporary.remove()  # Now, since a traceback may be kept for long.
+        raise
 
 
 def report(
@@ -206,21 +251,7 @@ def report(
     Raises `ValueError` or `TypeError` for bad input, `AssertionError` if a gate of `fail_on` fails,
     and `Interrupted`, which is a `KeyboardInterrupt`, for Ctrl-C.
     """
-    live = live_target(target, args, kwargs, calls, rivals) if callable(target) else None
-    given: list[Any] = [target, *args]
-    named = all(isinstance(name, str | os.PathLike) for name in given)
-    if not live and (not named or kwargs or calls or rivals):
-        raise TypeError(
-            "report() takes a callable with its arguments, or only names such as"
-            ' "model.py:build" for a function that returns (model, args)'
-        )
+    live = live_or_named("report", target, args, kwargs, calls, rivals)
     specs = options.pop("specs", None)
-    flags = [flag for name, value in options.items() for flag in _flag(name, value)]
-    temporary = TemporaryFolder() if output is None else None
-    folder = temporary.path if temporary else Path(output or "")
-    try:
-        return _report_in(folder, live, given, specs, flags, quiet, bool(options.get("fail_on")))
-    except BaseException as error:
-        if temporary and not getattr(error, "report", None):
-            temporary.remove()  # Now, since a traceback may be kept for long.
-        raise
+    flags, has_gates = flags_for("report", options, Options), bool(options.get("fail_on"))
+    return run_in_folder("report", output, live, [target, *args], specs, flags, quiet, has_gates)

@@ -20,7 +20,7 @@ void launch_my_kernel();
 extern const Workload old_kernel, new_kernel;
 """
 DECLARATIONS = r"^(struct|static|int main|TEST_CASE)\b"
-COMMANDS = ("capture", "report", "minimize", "explain", "compare", "merge", "cache")
+COMMANDS = ("capture", "report", "minimize", "explain", "tune", "compare", "merge", "cache")
 
 
 def examples():

@@ -125,3 +125,8 @@ def attends():
         return nn.functional.scaled_dot_product_attention(turned, k, k)
 
     return f, tuple(torch.randn(1, 2, 256, 32, requires_grad=True) for _ in range(2))
+
+
+def raises_in_full_graph():
+    model, args = raises()
+    return torch.compile(model, fullgraph=True), args

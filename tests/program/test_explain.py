@@ -95,6 +95,25 @@ def test_a_real_bug_is_explained(tmp_path, name, when, stage, cause):
         assert done.returncode == 0, done.stderr
 
 
+def test_graph_breaks_are_the_cause_of_a_slowdown_that_a_setting_cures(tmp_path):
+    found, _ = explain(tmp_path, f"{HERE}/tuned_programs.py:breaks_at_items", "slower")
+    assert (found["graph"], found["stage"], found["verified"]) == ("", "dynamo", True)
+    assert found["workaround"].endswith("torch._dynamo.config.capture_scalar_outputs = True")
+    assert "item()" in found["events"][0]["source"]["code"]
+
+
+@thorough
+def test_a_late_hook_is_cured(tmp_path):
+    found, _ = explain(tmp_path, f"{HERE}/written/late_hook.py:build", "mismatch")
+    assert found["verified"] and "skip_nnmodule_hook_guards = False" in found["workaround"]
+
+
+@thorough
+def test_a_cure_keeps_the_programs_fullgraph(tmp_path):
+    found, _ = explain(tmp_path, f"{PASSES}:raises_in_full_graph", "fails")
+    assert found["verified"] and "torch.compile(model, fullgraph=True, " in found["workaround"]
+
+
 @thorough
 def test_a_whole_run_that_never_had_the_fault_is_not_called_cured(tmp_path):
     found, text = explain(tmp_path, f"{PASSES}:corrupts_unseen", "mismatch", "--keep-sizes")

@@ -20,9 +20,7 @@ def planted(graph_module, _inputs):
         time.sleep(600)
     seconds = 0.004 if is_on("first") else 0.008
     if is_on("second"):
-        seconds = 0.002 if is_on("first") else 0.006
-    if is_on("both"):
-        seconds = 0.001
+        seconds = 0.002 if is_on("first") else 0.005
     if is_on("lucky") and not os.path.exists(mark := os.environ["LUCK"]):
         open(mark, "w").close()
         seconds = 0
@@ -30,8 +28,8 @@ def planted(graph_module, _inputs):
 
     def run(*args):
         if is_on("stale"):
-            kept[:] = kept or graph_module(*args)
-            return [y.clone() for y in kept]
+            kept[:] = kept or [x.detach().clone() for x in args]
+            return graph_module(*(x + (k - x).detach() for x, k in zip(args, kept, strict=True)))
         if is_on("wrong"):
             return [y + 0.01 for y in graph_module(*args)]
         if is_on("wrong_gradient"):
@@ -45,6 +43,8 @@ def planted(graph_module, _inputs):
 def slow_in_eager(x):
     if not torch.compiler.is_compiling():
         time.sleep(0.016)
+    if getattr(torch, "planted_breaks", False):
+        torch._dynamo.graph_break()
     return x.sin() * 2
 
 
@@ -69,21 +69,58 @@ def raises():
     return lambda x: x.view(3), (torch.randn(8),)
 
 
-class Block(nn.Module):
+class Counter(nn.Module):
     def __init__(self):
         super().__init__()
-        self.conv, self.norm = nn.Conv2d(8, 8, 3, padding=1), nn.BatchNorm2d(8)
+        self.calls = 0
 
     def forward(self, x):
-        return self.norm(self.conv(x)).relu()
+        self.calls += 1
+        return slow_in_eager(x)
+
+
+def counts():
+    return torch.compile(Counter(), backend=planted), (torch.randn(8),)
+
+
+class Block(nn.Linear):
+    def forward(self, x):
+        return nn.functional.linear(x, self.weight, self.bias)
+
+
+def breaks_at_items():
+    def scaled(x):
+        for _ in range(3):
+            x = x / x.sum().item()
+        return slow_in_eager(x)
+
+    return torch.compile(scaled, backend=planted), (torch.rand(8),)
+
+
+def layers(count, width):
+    torch.set_grad_enabled(False)
+    return nn.Sequential(*(Block(width, width) for _ in range(count)))
 
 
 def blocks():
-    torch.set_grad_enabled(False)
-    return nn.Sequential(Block(), Block(), Block()).eval(), (torch.randn(2, 8, 16, 16),)
+    return layers(3, 32), (torch.randn(16, 32),)
 
 
-def products():
-    torch.set_grad_enabled(False)
-    model = nn.Sequential(nn.Linear(512, 1024), nn.GELU(), nn.Linear(1024, 256))
-    return model, (torch.randn(256, 512),)
+def launches():
+    return layers(40, 32), (torch.randn(16, 32),)
+
+
+def rivals():
+    model = layers(3, 32)
+
+    def in_bfloat16(x):
+        with torch.autocast("cpu", torch.bfloat16):
+            return model(x).float()
+
+    same = dict.fromkeys(["declared", "undeclared", "too_coarse"], in_bfloat16)
+    return {
+        "callable": model,
+        "calls": [(torch.randn(16, 32),)],
+        "rivals": same | {"wrong": lambda x: in_bfloat16(x) * 1.1},
+        "lossy": {"declared": torch.bfloat16, "too_coarse": torch.float16, "wrong": torch.bfloat16},
+    }

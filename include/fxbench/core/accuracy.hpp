@@ -18,9 +18,6 @@ namespace fxbench {
 struct CheckTolerance {
   std::optional<double> rtol{};  ///< Zero if only `atol` is set.
   std::optional<double> atol{};  ///< `rtol` times the tensor's RMS if only `rtol` is set.
-  /// The largest relative error of one rounding, for a side that is allowed coarser arithmetic than
-  /// eager's. The default limits are then those of a program that rounds so.
-  std::optional<double> roundoff{};
 
   [[nodiscard]] bool is_set() const { return rtol || atol; }
   bool operator==(const CheckTolerance&) const = default;
@@ -92,8 +89,6 @@ inline void validate(const CheckTolerance& tolerance) {
     if (!std::isfinite(value) || value < 0)
       throw InputError("the check's rtol and atol must be finite, and zero or more");
   }
-  if (const double roundoff = tolerance.roundoff.value_or(0); !(roundoff >= 0 && roundoff < 1))
-    throw InputError("the check's roundoff must be from 0 to below 1");
 }
 
 }  // namespace detail

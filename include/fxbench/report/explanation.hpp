@@ -103,6 +103,7 @@ struct Explanation {
   std::string stopped{};                    ///< Why the search ended early.
   std::optional<Reduction> minimized{};
   std::optional<std::string> short_script{};  ///< As in `minimized`.
+  std::vector<DynamoEvent> events{};          ///< Those of a whole run that is slower.
 
   bool operator==(const Explanation&) const = default;
 };

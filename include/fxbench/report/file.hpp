@@ -23,7 +23,6 @@ FXBENCH_DETAIL_FIELDS(fxbench::Environment, fxbench, python, torch, cuda, triton
                       threads);
 FXBENCH_DETAIL_FIELDS(fxbench::Tolerance, rtol, atol);
 FXBENCH_DETAIL_FIELDS(fxbench::CheckTolerance, rtol, atol);
-FXBENCH_DETAIL_LATER_FIELDS(fxbench::CheckTolerance, roundoff);
 FXBENCH_DETAIL_FIELDS(fxbench::Accuracy, tensor, size, error, limit, max_error, max_limit,
                       differing, eager_to_float64, spec_to_float64, differing_limit);
 FXBENCH_DETAIL_FIELDS(fxbench::Comparison, ratio, ratio_low, ratio_high, verdict);
@@ -66,6 +65,7 @@ FXBENCH_DETAIL_LATER_FIELDS(fxbench::CureTrial, hides_fault);
 FXBENCH_DETAIL_FIELDS(fxbench::Explanation, graph, target, spec, kind, description, stage,
                       cause_kind, cause, workaround, verified, trials, first_wrong, ruled_out,
                       undecided, compilations, stopped, minimized, short_script);
+FXBENCH_DETAIL_LATER_FIELDS(fxbench::Explanation, events);
 FXBENCH_DETAIL_FIELDS(fxbench::TuningTrial, switches, code, purpose, lossy, status, reason, checked,
                       accuracy, time, compile, peak_bytes, against, comparison, ratio);
 #define FXBENCH_DETAIL_ADVICE                                                                    \

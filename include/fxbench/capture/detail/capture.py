@@ -36,7 +36,9 @@ def repeated_blocks(model: torch.nn.Module) -> str | None:
     for path, module in model.named_modules():
         blocks = list(module.children())
         alike = len(blocks) >= 3 and len(set(map(type, blocks))) == 1
-        if alike and any(True for _ in blocks[0].children()) and 2 * size(module) > size(model):
+        # `Module.compile` compiles nothing of PyTorch's own classes.
+        own = alike and not type(blocks[0]).__module__.startswith("torch.nn.")
+        if own and 2 * size(module) > size(model):
             return str(path)
     return None
 
@@ -137,6 +139,8 @@ class Capture:
     def run(self, wrap: bool, graphs: bool, account: bool) -> None:
         raised = self.run_eagerly()
         self.found["summary"]["as_written"] = self.survey.entered and not wrap
+        whole = {bool(options.get("fullgraph")) for _, _, options in self.survey.made}
+        self.found["facts"]["fullgraph"] = self.survey.entered and whole == {True}
         traced = raised
         if graphs:
             try:

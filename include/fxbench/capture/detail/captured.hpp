@@ -47,6 +47,7 @@ struct TargetFacts {
   bool is_module = false;
   /// The path in that module of a list of like blocks, which hold most of its weights.
   std::optional<std::string> blocks{};
+  bool fullgraph = false;  ///< It compiles itself, and always with that argument.
 };
 
 struct Captured {
@@ -61,5 +62,5 @@ struct Captured {
 FXBENCH_DETAIL_FIELDS(fxbench::Target, name, device, grad, wrap);
 FXBENCH_DETAIL_FIELDS(fxbench::detail::CaptureAims, values_folder, graphs, account);
 FXBENCH_DETAIL_FIELDS(fxbench::detail::TargetFacts, reached, rivals, held_bytes, working_bytes,
-                      unwatched, variables, tensors, calls, is_module, blocks);
+                      unwatched, variables, tensors, calls, is_module, blocks, fullgraph);
 FXBENCH_DETAIL_FIELDS(fxbench::detail::Captured, graphs, summary, facts, outgrown);

@@ -35,6 +35,7 @@ class Instance:
     function: Any
     calls: list[tuple[Any, dict[str, Any]]]
     rivals: dict[str, Callable[[], Any]] = dataclasses.field(default_factory=dict)
+    lossy: dict[str, torch.dtype] = dataclasses.field(default_factory=dict)  # By a rival's name.
     lease: Any = None  # Its own import of the file lasts as long as this.
     views: dict[int, torch.Tensor] = dataclasses.field(default_factory=dict)  # By an array's `id`.
 
@@ -87,8 +88,9 @@ def read_built(built: Any, who: str, device: str) -> Instance:
             f" a tuple or list; it gave ({', '.join(type(part).__name__ for part in parts[:5])})"
         )
     calls, rivals = built.get("calls"), built.get("rivals") or {}
-    if unknown := [key for key in built if key not in ("callable", "calls", "rivals", "_autocast")]:
-        raise BadInput(f"{who} gives the key {unknown[0]!r}; the keys are callable, calls, rivals")
+    keys = "callable", "calls", "rivals", "lossy"
+    if unknown := [key for key in built if key not in (*keys, "_autocast")]:
+        raise BadInput(f"{who} gives the key {unknown[0]!r}; the keys are {', '.join(keys)}")
     if not callable(built.get("callable")):
         raise BadInput(f'{who} must give a function or module as "callable"')
     if not isinstance(calls, tuple | list) or not calls:
@@ -96,6 +98,12 @@ def read_built(built: Any, who: str, device: str) -> Instance:
     named = isinstance(rivals, dict) and all(name and isinstance(name, str) for name in rivals)
     if not named or not all(map(callable, rivals.values())):
         raise BadInput(f'{who} must give "rivals" as a dictionary from names to callables')
+    lossy, short = built.get("lossy") or {}, (torch.float16, torch.bfloat16)
+    if not isinstance(lossy, dict) or not all(n in rivals and t in short for n, t in lossy.items()):
+        raise BadInput(
+            f'{who} must give "lossy" as a dictionary from the names of rivals to torch.float16 or'
+            " torch.bfloat16"
+        )
     calls = on_device([read_call(entry, who) for entry in calls], device)
     for i, call in enumerate(calls if built.get("_autocast") else ()):
         calls[i] = AutocastCall(call)
@@ -104,6 +112,7 @@ def read_built(built: Any, who: str, device: str) -> Instance:
         on_device(built["callable"], device),
         calls,
         {name: functools.partial(on_device, rival, device) for name, rival in rivals.items()},
+        lossy,
     )
 
 

@@ -40,13 +40,14 @@ class BasicExpectation {
   BasicExpectation(Outcome expected, const Again& again, Exact exact, CheckTolerance tolerance = {})
       : expected_(std::make_shared<const Outcome>(std::move(expected))),
         tolerance_(tolerance),
-        leeway_(*expected_, again, std::move(exact), tolerance.roundoff.value_or(0)),
+        leeway_(*expected_, again, std::move(exact)),
         distribution_(*expected_, again) {}
 
   [[nodiscard]] const Outcome& expected() const { return *expected_; }
 
   Judgement judge(const Outcome& actual, const JudgedSide& about) {
     Judgement result{.checked = {true, about.backward}};
+    leeway_.allow(actual.roundoff);
     std::map<Place, Distance> random;
     result.mismatch = judge_pass(actual, about, Phase::forward, random, result);
     if (!result.mismatch && about.backward)

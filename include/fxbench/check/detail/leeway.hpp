@@ -65,12 +65,11 @@ FXBENCH_LAZY void measure_each(const Suspects& suspects,
 template <class = void>
 class Leeway {
  public:
-  /// `allowed` is the roundoff of the judged side, if that may be coarser than eager's.
-  Leeway(const Outcome& expected, Again again, Exact exact, double allowed = 0)
-      : expected_(&expected),
-        again_(std::move(again)),
-        exact_(std::move(exact)),
-        allowed_(allowed) {}
+  Leeway(const Outcome& expected, Again again, Exact exact)
+      : expected_(&expected), again_(std::move(again)), exact_(std::move(exact)) {}
+
+  /// The judged side's own roundoff, if it is declared lossy, and otherwise zero.
+  void allow(double roundoff) { allowed_ = roundoff; }
 
   /// Leaves out what eager never writes, and notes where eager does not repeat itself.
   void find_unspecified(const Suspects& suspects) {
@@ -384,13 +383,13 @@ class Leeway {
   const Outcome* expected_;
   Again again_;
   Exact exact_;
-  double allowed_;
   std::optional<Probe<>::Seen> seen_;
   std::map<Action, Outcome> probed_;
   std::optional<Outcome> cleared_again_;
   std::map<double, Outcome> exact_runs_;
   std::string float64_problem_;
   bool other_stream_ = false;
+  double allowed_ = 0;
 };
 
 }  // namespace fxbench::detail

@@ -1,6 +1,7 @@
 // fxbench tune
 #pragma once
 
+#include <algorithm>
 #include <memory>
 #include <string>
 #include <vector>
@@ -39,9 +40,10 @@ inline void run_tune_command(TuneArguments arguments, const Catalog& catalog) {
   if (!arguments.quiet) options.progress = print_progress;
   options.stop = stop_on_interrupt();
   std::vector<std::string> timers{arguments.timer};
-  for (const AnyTimer& timer : catalog.timers) {
-    if (timer.times_kernels && timers.size() == 1) add_once(timers, timer.name);
-  }
+  const auto times_kernels = [](const AnyTimer& timer) { return timer.times_kernels; };
+  const auto kernels = std::find_if(catalog.timers.begin(), catalog.timers.end(), times_kernels);
+  if (kernels != catalog.timers.end() && !times_kernels(named(catalog.timers, timers[0], "timer")))
+    timers.push_back(kernels->name);
   const Report report = run_tune(catalog, timers, arguments.target, options);
   print(to_text(report.tunings[0]) + "\nSaved " +
         printable((options.output / "report.json").string()) + " and report.html.\n");

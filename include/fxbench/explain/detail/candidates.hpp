@@ -12,6 +12,7 @@
 #include <fxbench/core/lazy.hpp>
 #include <fxbench/report/explanation.hpp>
 #include <fxbench/search/detail/prescription.hpp>
+#include <fxbench/torch/detail/known_switches.hpp>
 
 namespace fxbench::detail {
 
@@ -29,6 +30,18 @@ struct CompilerStep {
 FXBENCH_DETAIL_FIELDS(fxbench::detail::CompilerStep, kind, name, group, value, code);
 
 namespace fxbench::detail {
+
+/// The settings that may take away the graph breaks, and those for the recompilations.
+FXBENCH_LAZY std::vector<CompilerChanges> cures_for(const std::vector<DynamoEvent>& events) {
+  std::vector<CompilerChanges> sets;
+  for (const Trait trait : traits_of(events)) {
+    CompilerChanges& set = sets.emplace_back();
+    for (const Switch& one : known_switches(false, "")) {
+      if (one.needs == std::vector{trait}) set.push_back(one.change);
+    }
+  }
+  return sets;
+}
 
 class Candidates {
  public:
@@ -53,14 +66,18 @@ class Candidates {
   FXBENCH_LAZY [[nodiscard]] std::vector<CompilerChanges> for_fault(Stage stage, When when,
                                                                     bool gpu) const {
     using Module = Setting::Group;
+    const CompilerChanges backward{setting("donated_buffer", "False", Module::functorch),
+                                   setting("backward_pass_autocast", "\"off\"", Module::functorch)};
     if (stage == Stage::dynamo || stage == Stage::aot_autograd) {
       return tidy({own_,
                    {setting("specialize_float", "True", Module::dynamo),
-                    setting("automatic_dynamic_shapes", "False", Module::dynamo)},
-                   {setting("view_replay_for_aliased_outputs", "False", Module::functorch)}});
+                    setting("automatic_dynamic_shapes", "False", Module::dynamo),
+                    setting("skip_nnmodule_hook_guards", "False", Module::dynamo)},
+                   {setting("view_replay_for_aliased_outputs", "False", Module::functorch)},
+                   stage == Stage::aot_autograd ? backward : CompilerChanges{}});
     }
     const CompilerChange cse = setting("cse", "False", Module::functorch);
-    if (stage == Stage::decompositions) return tidy({own_, decompositions_, {cse}});
+    if (stage == Stage::decompositions) return tidy({own_, backward, decompositions_, {cse}});
     if (!reached_inductor_) return tidy({own_});
     // Without it random values are not compared, so a mismatch would only be hidden.
     CompilerChanges own = own_;
@@ -77,7 +94,8 @@ class Candidates {
                  lowerings_,
                  decompositions_,
                  {setting("specialize_float", "True", Module::dynamo),
-                  setting("automatic_dynamic_shapes", "False", Module::dynamo)}});
+                  setting("automatic_dynamic_shapes", "False", Module::dynamo)},
+                 backward});
   }
 
   /// Each setting stands alone, since one may lose what another wins.

@@ -36,7 +36,8 @@ FXBENCH_LAZY std::vector<const Graph*> graphs_to_try(Pool& pool, const Gathered&
   return graphs;
 }
 
-/// The first graph that has the fault, or else the whole run.
+/// The first graph that has the fault, or else the whole run. A slowdown that one of Dynamo's
+/// settings cures comes before both.
 FXBENCH_LAZY Explanation explain_target(Pool& pool, const Target& target, const Inquiry& inquiry) {
   if (!suite_files(target.name).problems.empty())
     throw InputError("explain takes one problem of " + target.name +
@@ -52,6 +53,11 @@ FXBENCH_LAZY Explanation explain_target(Pool& pool, const Target& target, const 
       return std::nullopt;
     }
   };
+  if (inquiry.when == When::slower && !all.runs.empty() && was_held_back(all.targets[0])) {
+    const auto found = found_in([&] { return explain_run(pool, all.runs[0], all, inquiry, true); });
+    if (found && (found->verified || !found->stopped.empty())) return *found;
+    instead.clear();
+  }
   for (const Graph* graph : graphs_to_try(pool, all, inquiry)) {
     if (auto found =
             found_in([&] { return explain_graph(pool, *graph, all.run_of(*graph), inquiry); }))

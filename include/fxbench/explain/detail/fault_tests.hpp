@@ -17,9 +17,10 @@ namespace fxbench::detail {
 struct Faulty {
   Specimen specimen{};
   Symptom symptom{};
-  Seconds overhead{};      ///< The part of a slowdown that no cure is expected to win back.
-  bool may_hide = false;   ///< The symptom is that of a graph in it, and need not show here.
-  bool unchecked = false;  ///< A cure for a slowdown is only timed on it.
+  Seconds overhead{};        ///< The part of a slowdown that no cure is expected to win back.
+  bool may_hide = false;     ///< The symptom is that of a graph in it, and need not show here.
+  bool unchecked = false;    ///< A cure for a slowdown is only timed on it.
+  bool events_only = false;  ///< Only the cures for Dynamo's events are to be tried.
 
   [[nodiscard]] bool is_graph() const { return specimen.graph != nullptr; }
 };
@@ -35,6 +36,7 @@ struct FaultTest {
   Variant variant{};
   Showing showing = Showing::other;
   CureTrial record{};
+  std::vector<DynamoEvent> events{};  ///< Of a whole run.
 };
 
 class FaultTests {
@@ -119,6 +121,7 @@ class FaultTests {
                           Depth depth) const {
     const Prepared& prepared = trial.of(changed);
     one.showing = Showing::gone;
+    one.events = prepared.events;
     if (timed && is_sound(trial)) {
       const bool both = depth == Depth::cure && prepared.build.has_backward;
       const Phase phase = faulty.is_graph() && inquiry_->when == When::slower ? faulty.symptom.phase

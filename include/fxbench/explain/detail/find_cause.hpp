@@ -25,14 +25,14 @@ class CauseSearch {
  public:
   using Stage = Explanation::Stage;
 
-  /// All must outlive it. `ambient` has the program's settings.
+  /// All must outlive it. `ambient` and `fullgraph` are the program's settings.
   CauseSearch(FaultTests& tests, const Faulty& faulty, const Inquiry& inquiry,
-              const Ambient& ambient, Explanation& found)
+              const Ambient& ambient, bool fullgraph, Explanation& found)
       : tests_(&tests),
         faulty_(&faulty),
         inquiry_(&inquiry),
         found_(&found),
-        candidates_(list_steps(ambient)) {}
+        candidates_(list_steps(ambient, fullgraph)) {}
 
   /// The variant of the spec that has no fault, if there is one.
   std::optional<Variant> run(bool is_overhead) {
@@ -45,9 +45,11 @@ class CauseSearch {
       return std::nullopt;
     }
     if (!slower) find_stage();
-    const CompilerChanges cure =
-        first_cure(slower ? candidates_.for_slowdown(gpu, is_overhead)
-                          : candidates_.for_fault(found_->stage, inquiry_->when, gpu));
+    CompilerChanges cure = slower ? first_cure(cures_for(found_->events)) : CompilerChanges{};
+    if (cure.empty() && !faulty_->events_only) {
+      cure = first_cure(slower ? candidates_.for_slowdown(gpu, is_overhead)
+                               : candidates_.for_fault(found_->stage, inquiry_->when, gpu));
+    }
     if (found_->stage == Stage::unknown) found_->stage = last_stage(cure);
     if (cure.empty()) return std::nullopt;
     found_->cause_kind = cause_of(cure[0]);
@@ -58,7 +60,7 @@ class CauseSearch {
 
  private:
   /// That trial changes nothing, so it is the control for the others.
-  Candidates list_steps(const Ambient& ambient) {
+  Candidates list_steps(const Ambient& ambient, bool fullgraph) {
     const ScratchFolder folder;
     const std::filesystem::path file = folder.path() / "steps";
     write_file(file, "");
@@ -77,6 +79,7 @@ class CauseSearch {
     if (!spec.backend_file.empty()) tests_->experiments().start_afresh();
     tests_->run(*faulty_, listing);
     control_ = listing.showing;
+    if (inquiry_->when == When::slower) found_->events = listing.events;
     CompileSite site{.takes_options = spec.backend_file.empty()};
     for (const Setting& setting : ambient.settings) {
       if (setting.group == Setting::Group::compile && setting.name == "dynamic")
@@ -86,6 +89,7 @@ class CauseSearch {
       if (spec.short_source.value_or(Source{}).call.find(given) != std::string::npos)
         site.arguments = given;
     }
+    if (fullgraph) site.arguments += ", fullgraph=True";
     return {read_file(file), site};
   }
 

@@ -64,7 +64,8 @@ class TopFindings {
     return run != all_->runs.end() ? &*run : nullptr;
   }
 
-  /// A whole run's finding is left to its graphs' if they have one like it.
+  /// A whole run's finding is left to its graphs' if they have one like it, unless it is a
+  /// slowdown that Dynamo's events may explain.
   [[nodiscard]] std::vector<Finding> candidates() const {
     std::vector<Finding> all = findings(*report_);
     const std::vector<std::string> specs = names_of(pool_->specs);
@@ -79,8 +80,14 @@ class TopFindings {
         return !other.graph.empty() && other.kind == finding.kind && other.spec == finding.spec &&
                run_of(other) == run_of(finding);
       };
+      const auto holds_back = [&](const TargetSummary& target) {
+        return finding.kind == Finding::Kind::slower && target.name == finding.target &&
+               was_held_back(target);
+      };
       if (!finding.graph.empty() ||
-          (run_of(finding) != nullptr && std::none_of(all.begin(), all.end(), covers)))
+          (run_of(finding) != nullptr &&
+           (std::none_of(all.begin(), all.end(), covers) ||
+            std::any_of(report_->targets.begin(), report_->targets.end(), holds_back))))
         kept.push_back(finding);
     }
     return kept;

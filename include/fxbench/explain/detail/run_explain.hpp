@@ -47,9 +47,11 @@ FXBENCH_LAZY std::optional<OperatorAt> first_wrong(const Graph& small, const Sym
 FXBENCH_LAZY void find_and_try(Explanation& found, FaultTests& tests, const Inquiry& inquiry,
                                const Faulty& small, const std::vector<Faulty>& wholes,
                                const Ambient& ambient, bool is_overhead) {
+  const PlannedRun* run = wholes.back().specimen.run;
+  const bool fullgraph = run != nullptr && run->facts.fullgraph;
   found.stopped = why_stopped([&] {
     const std::optional<Variant> cure =
-        CauseSearch<>(tests, small, inquiry, ambient, found).run(is_overhead);
+        CauseSearch<>(tests, small, inquiry, ambient, fullgraph, found).run(is_overhead);
     if (!cure) return;
     for (const Faulty& whole : wholes) {
       FaultTest one{"that on " + whole.specimen.name(), *cure};
@@ -108,9 +110,17 @@ FXBENCH_LAZY Explanation explain_graph(Pool& pool, const Graph& graph, const Pla
   return found;
 }
 
-/// For a fault that no graph shows. Throws NoSuchFault.
+/// Whether Dynamo left a part of the target uncompiled, which none of its graphs can show.
+inline bool was_held_back(const TargetSummary& target) {
+  return std::any_of(target.events.begin(), target.events.end(), [](const DynamoEvent& event) {
+    return event.kind != DynamoEvent::Kind::recompile &&
+           event.kind != DynamoEvent::Kind::other_path;
+  });
+}
+
+/// For a fault that no graph shows. `events_only` is as in Faulty. Throws NoSuchFault.
 FXBENCH_LAZY Explanation explain_run(Pool& pool, const PlannedRun& run, const Gathered& all,
-                                     const Inquiry& inquiry) {
+                                     const Inquiry& inquiry, bool events_only = false) {
   FaultTests tests(pool, inquiry, now() + inquiry.options.budget);
   const Specimen whole{.run = &run};
   FaultProbe::Question question = inquiry.question();
@@ -122,7 +132,7 @@ FXBENCH_LAZY Explanation explain_run(Pool& pool, const PlannedRun& run, const Ga
   pool.workers[0].retire();
   const std::optional<Symptom> symptom = probe(whole.venue(pool.workers[0]));
   if (!symptom) throw NoSuchFault(whole.name(), inquiry, probe.instead());
-  const Faulty faulty{whole, *symptom};
+  const Faulty faulty{.specimen = whole, .symptom = *symptom, .events_only = events_only};
   Explanation found{.target = whole.name(),
                     .spec = inquiry.spec.name,
                     .kind = inquiry.when,

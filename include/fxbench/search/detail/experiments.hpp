@@ -41,9 +41,8 @@ struct Specimen {
     return 3 * (graph != nullptr ? working_bytes(*graph) : run->facts.working_bytes);
   }
 
-  FXBENCH_LAZY std::unique_ptr<Venue> venue(Worker& worker, const LoadOptions& options = {}) const {
-    return graph != nullptr ? in_worker(worker, *graph, options)
-                            : run->venue(worker, worker.machine(), 3, options);
+  FXBENCH_LAZY std::unique_ptr<Venue> venue(Worker& worker) const {
+    return graph != nullptr ? in_worker(worker, *graph) : run->venue(worker, worker.machine(), 3);
   }
 };
 
@@ -53,7 +52,6 @@ struct Experiment {
 
   std::vector<Entrant> sides{};
   TrialOptions options{};
-  LoadOptions load{};
   Step compile{};  ///< Beside those of others.
   Step time{};     ///< While nothing else runs.
   Step check{};    ///< Beside those of others. It may be empty.
@@ -148,7 +146,7 @@ class Experiments {
       problems[i] = attempt([&] {
         Worker& worker = pool_->workers[i];
         worker.evaluate({.imports = {"import torch"}, .call = "torch.compiler.reset()"});
-        trials[i].emplace(specimen.venue(worker, all[i].load), all[i].sides, all[i].options);
+        trials[i].emplace(specimen.venue(worker), all[i].sides, all[i].options);
       });
       take(i, all[i].compile);
     });

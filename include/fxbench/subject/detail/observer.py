@@ -230,6 +230,7 @@ class Observer:
             "spoilt_gradient": self.spoilt_gradient,
             "unpaired": [name for name in side.unpaired if name in side.reach_of(self.i)],
             "trains_unnamed": bool(self.gradients and backward and backward.unnamed),
+            "roundoff": side.roundoff,
         }
         self.outputs, self.gradients = [], []
         return json.dumps(record)

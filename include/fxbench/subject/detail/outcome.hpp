@@ -60,7 +60,8 @@ struct Outcome {
   std::size_t state = 0;
   std::size_t inner_gradients = 0;
   std::vector<std::string> lacking{};  ///< The names of those of which this side has nothing.
-  double roundoff = 0;  ///< Of its coarsest arithmetic, if no probe can find that out.
+  /// Of its coarsest arithmetic, if no probe can find that out, or if its side is declared lossy.
+  double roundoff = 0;
   /// It stands in for a run in float64, and is eager's own with other rounding errors.
   bool is_shaken = false;
 

@@ -64,6 +64,9 @@ class Side:
         with self.surroundings(), self.counting_time(only_compiling=True):
             self.instance = whole.build()
         self.sites.entered = False
+        self.lossy = self.instance.lossy.get(rival)
+        own = whole.roundoff if whole.alone else 0.0
+        self.roundoff = torch.finfo(self.lossy).eps / 2 if self.lossy else own
 
     @property
     def made(self) -> int:
@@ -348,6 +351,8 @@ class Side:
         compiles = self.sites.uses_dynamo and not self.rival
         if compiles and Private.dynamo_config.suppress_errors:
             notes.append("the program sets suppress_errors, so what fails to compile runs as it is")
+        if self.lossy:
+            notes.append(f"it is declared lossy, so it is judged by the limits of {self.lossy}")
         traits = {"notes": notes, "seconds": self.seconds, "losses": self.losses}
         traits |= {key: getattr(self.remarks, key) for key in ("private_memory", "same_random")}
         traits |= {"no_backward": self.remarks.no_backward, "calls": len(self.calls)}

@@ -179,6 +179,7 @@ class TargetInstance : boost::noncopyable {
     outcome.strays.assign(end.strays.begin(), end.strays.end());
     outcome.spoilt_gradient = end.spoilt_gradient;
     outcome.unpaired = end.unpaired;
+    outcome.roundoff = end.roundoff;
     for (const std::string& type : forward.uncompared)
       made.doubts.emplace_back(Phase::forward,
                                "its result holds a " + type + ", which was not compared");

@@ -58,6 +58,7 @@ struct EndRecord {
   bool spoilt_gradient = false;
   std::vector<std::string> unpaired{};
   bool trains_unnamed = false;
+  double roundoff = 0;
 };
 
 /// From `Side.traits`.
@@ -86,6 +87,6 @@ FXBENCH_DETAIL_FIELDS(fxbench::detail::ForwardRecord, form, texts, left, uncompa
                       inputs, gradients, parameters, state, inner_gradients, lacking,
                       output_layouts, input_layouts, differentiable);
 FXBENCH_DETAIL_FIELDS(fxbench::detail::EndRecord, gradient_layouts, random, strays, spoilt_gradient,
-                      unpaired, trains_unnamed);
+                      unpaired, trains_unnamed, roundoff);
 FXBENCH_DETAIL_FIELDS(fxbench::detail::TargetTraits, notes, seconds, private_memory, same_random,
                       no_backward, calls, graphs, events, losses);

@@ -34,6 +34,7 @@ class WholeRun:
         self.load, self.wraps, self.crowded = load, wrap, crowded
         self.file: Any = None  # The first side loads it, under its own torch.compile.
         self.alone = False  # Its process holds one side.
+        self.roundoff = 0.0  # That side's, if its spec is lossy.
         self.first: Instance | None = None  # It serves all sides here if no other can be built.
         self.notes: list[str] = []
         self.first_values: dict[str, torch.Tensor] = {}

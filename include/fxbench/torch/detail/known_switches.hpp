@@ -1,6 +1,7 @@
 // PyTorch's settings that can make a program faster.
 #pragma once
 
+#include <set>
 #include <string>
 #include <vector>
 
@@ -9,6 +10,19 @@
 #include <fxbench/torch/switch.hpp>
 
 namespace fxbench::detail {
+
+/// What Dynamo's events say of a program.
+FXBENCH_LAZY std::set<Trait> traits_of(const std::vector<DynamoEvent>& events) {
+  using Kind = DynamoEvent::Kind;
+  std::set<Trait> traits;
+  for (const DynamoEvent& event : events) {
+    if (event.kind == Kind::graph_break || event.kind == Kind::skipped_frame)
+      traits.insert(Trait::breaks);
+    if (event.kind == Kind::recompile || event.kind == Kind::recompile_limit)
+      traits.insert(Trait::recompiles);
+  }
+  return traits;
+}
 
 /// For a setting that Inductor's keys leave out. A warm cache would serve code made without it.
 inline std::string with_cache_tag(const std::string& lines, const std::string& tag) {

@@ -81,11 +81,9 @@ class Worker {
     return decoded<Loaded>(ask(Verb::load, {encode(graph), encode(options)}));
   }
 
-  /// Opens a session that goes by the target's name. Of its tolerance, only the roundoff counts.
+  /// Opens a session that goes by the target's name.
   FXBENCH_LAZY Loaded load(const Target& target, LoadOptions options) {
-    const std::optional<double> roundoff = options.tolerance.roundoff;
     options.tolerance = options_.setup.check_tolerance;
-    if (roundoff) options.tolerance.roundoff = roundoff;
     return decoded<Loaded>(ask(Verb::load_target, {encode(target), encode(options)}));
   }
 

@@ -47,7 +47,6 @@ class Contests {
                                       const End& end, bool both = false) const {
     const auto own = std::make_shared<Contender>(Contender{set});
     const auto other = std::make_shared<Contender>(Contender{against});
-    const double roundoff = board_->roundoff(set);
     const auto compile = [both](Trial& trial) {
       if (const auto& problem = trial.eager_problem())
         throw Error("eager fails: " + problem->reason);
@@ -65,14 +64,12 @@ class Contests {
       if (!own->ok()) own->row.comparison.reset();
       return end(*own, *other);
     };
-    return {
-        .sides = {entrant(changed, set, true), entrant(unchanged, against, both)},
-        .options = {.needs_reference = true},
-        .load = {.tolerance = {.roundoff = roundoff > 0 ? std::optional(roundoff) : std::nullopt}},
-        .compile = compile,
-        .time = time,
-        .check = check,
-        .end = ended};
+    return {.sides = {entrant(changed, set, true), entrant(unchanged, against, both)},
+            .options = {.needs_reference = true},
+            .compile = compile,
+            .time = time,
+            .check = check,
+            .end = ended};
   }
 
  private:
@@ -80,9 +77,10 @@ class Contests {
   static constexpr const char* unchanged = "(other)";
 
   [[nodiscard]] Entrant entrant(const char* name, const Items& set, bool checked) const {
-    return {{.name = name},
-            checked,
-            Variant{board_->prescription(set).callable_source(), pool_->specs[0].name}};
+    Source source = board_->prescription(set).callable_source();
+    if (const double roundoff = board_->roundoff(set); roundoff > 0)
+      source.helpers.push_back("whole.roundoff = " + python_value(Argument::real(roundoff)));
+    return {{.name = name}, checked, Variant{source, pool_->specs[0].name}};
   }
 
   /// A search may pass over a gain that is hard to see. A decision on the winner gets more tries.

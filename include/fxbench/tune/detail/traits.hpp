@@ -9,7 +9,7 @@
 #include <fxbench/core/lazy.hpp>
 #include <fxbench/report/explanation.hpp>
 #include <fxbench/run/detail/gather.hpp>
-#include <fxbench/torch/switch.hpp>
+#include <fxbench/torch/detail/known_switches.hpp>
 
 namespace fxbench::detail {
 
@@ -53,11 +53,7 @@ FXBENCH_LAZY Traits traits_of(const Gathered& all, const std::vector<DynamoEvent
   }
   add(Trait::no_grad, std::none_of(all.graphs.begin(), all.graphs.end(),
                                    [](const Graph& graph) { return graph.ambient.grad; }));
-  for (const DynamoEvent& event : events) {
-    using Kind = DynamoEvent::Kind;
-    add(Trait::breaks, event.kind == Kind::graph_break || event.kind == Kind::skipped_frame);
-    add(Trait::recompiles, event.kind == Kind::recompile || event.kind == Kind::recompile_limit);
-  }
+  traits.merge(traits_of(events));
   return traits;
 }
 

@@ -13,6 +13,7 @@
 #include <fxbench/report/detail/line_summary.hpp>
 #include <fxbench/report/detail/numbers.hpp>
 #include <fxbench/report/explanation.hpp>
+#include <fxbench/report/render/detail/events.hpp>
 
 namespace fxbench::detail {
 
@@ -83,6 +84,21 @@ FXBENCH_LAZY std::string trial_words(const CureTrial& trial) {
   return text + (trial.times.empty() ? "." : " by " + trial.timer + '.');
 }
 
+/// For where no setting helps. The first few events, each with what a change of source could do.
+FXBENCH_LAZY void add_events(std::vector<Statement>& all, const std::vector<DynamoEvent>& events) {
+  using Kind = DynamoEvent::Kind;
+  constexpr std::size_t most = 5;
+  const std::vector<std::string> lines = event_lines(events);
+  for (std::size_t i = 0; i < events.size() && i < most; ++i) {
+    const bool guard = events[i].kind == Kind::recompile || events[i].kind == Kind::recompile_limit;
+    all.push_back({"Dynamo: " + lines[i] +
+                   (guard ? ". Keep what that guard reads in a tensor, or out of the compiled code."
+                          : ". Write that line with tensors alone, or move it out of the compiled "
+                            "code.")});
+  }
+  if (!events.empty()) all.push_back({"`fxbench tune` finds settings that help short of a cure."});
+}
+
 FXBENCH_LAZY std::vector<Statement> statements_of(const Explanation& found) {
   constexpr auto stages =
       std::to_array<std::string_view>({"not found", "Dynamo", "AOTAutograd", "decompositions",
@@ -103,6 +119,7 @@ FXBENCH_LAZY std::vector<Statement> statements_of(const Explanation& found) {
     all.push_back({failed ? "No cure: removing that cause helps the small graph, but not the whole."
                           : "No cure: the search stopped before it had tried one on the whole."});
   }
+  if (!found.verified) add_events(all, found.events);
   for (const CureTrial& trial : found.trials) all.push_back({trial_words(trial)});
   if (!found.ruled_out.empty()) all.push_back({"Ruled out: " + join(found.ruled_out, "; ") + '.'});
   if (!found.undecided.empty())
