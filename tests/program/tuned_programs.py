@@ -90,8 +90,9 @@ class Block(nn.Linear):
 
 def breaks_at_items():
     def scaled(x):
-        for _ in range(3):
-            x = x / x.sum().item()
+        x = x / x.sum().item()
+        x = x / x.max().item()
+        x = x / x.mean().item()
         return slow_in_eager(x)
 
     return torch.compile(scaled, backend=planted), (torch.rand(8),)
