@@ -26,7 +26,7 @@ def test_the_winner_is_applied_to_the_model(fxbench):
     with torch.no_grad():
         eager = model(x)
         own = {"once": "model.repeats = 1"}
-        best = fxbench.tune(model, x, switches=own, only=["eager"], for_="5m", **QUICK)
+        best = fxbench.tune(model, x, switches=own, only=["eager"], for_=300, **QUICK)
         assert (
             best.code == "model.repeats = 1\nmodel = torch.compile(model)" and model.repeats == 10
         )

@@ -65,6 +65,8 @@ TEST_CASE("durations are read with their unit") {
   CHECK(parse_duration("5 µs") == Seconds(5e-6));
   CHECK(parse_duration("2ms") == Seconds(2e-3));
   CHECK(parse_duration("0.5s") == Seconds(0.5));
+  CHECK(parse_duration("10m").count() == doctest::Approx(600));
+  CHECK(parse_duration("1.5h").count() == doctest::Approx(5400));
   CHECK(parse_duration("1e-3") == Seconds(1e-3));
   for (const char* bad : {"", "ms", "-1s", "nan", "inf", "1e999", "5 minutes", "5usx", "1,5s"}) {
     CHECK_THROWS_WITH_AS(parse_duration(bad), doctest::Contains(bad), InputError);

@@ -93,7 +93,7 @@ def test_nothing_helps_where_gains_are_luck_or_fail_a_later_part_of_the_check(tm
 
 
 def test_eager_can_win(tmp_path):
-    tuning, _ = tune(tmp_path, "quick_in_eager")
+    tuning, _ = tune(tmp_path, "quick_in_eager", "--for", "10m")
     assert (tuning["switches"], tuning["verified"], tuning["checked"]) == (["eager"], True, "fully")
     slept = "import time; time.sleep = print; model(*args)"
     assert pasted(tmp_path, "quick_in_eager", tuning, tuning["code"], slept) == ""

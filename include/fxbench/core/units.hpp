@@ -58,9 +58,11 @@ inline std::string format_bytes(std::int64_t bytes) {
                        std::array{"KiB", "MiB", "GiB", "TiB", "PiB"});
 }
 
-/// Reads "5us", "2 ms" or "0.5s". A bare number is seconds.
+/// Reads "5us", "2 ms", "0.5s", "10m" or "1h". A bare number is seconds.
 inline Seconds parse_duration(std::string_view text) {
-  constexpr std::array<std::pair<std::string_view, double>, 7> per_second{{{"", 1},
+  constexpr std::array<std::pair<std::string_view, double>, 9> per_second{{{"", 1},
+                                                                           {"h", 1.0 / 3600},
+                                                                           {"m", 1.0 / 60},
                                                                            {"s", 1},
                                                                            {"ms", 1e3},
                                                                            {"us", 1e6},
@@ -76,7 +78,7 @@ inline Seconds parse_duration(std::string_view text) {
       if (unit == name) return Seconds(value / count);
     }
   }
-  throw InputError(python_string(text) + " is not a duration such as 5us, 2ms or 0.5s");
+  throw InputError(python_string(text) + " is not a duration such as 5us, 2ms, 0.5s or 10m");
 }
 
 }  // namespace detail
