@@ -47,6 +47,7 @@ class BasicExpectation {
 
   Judgement judge(const Outcome& actual, const JudgedSide& about) {
     Judgement result{.checked = {true, about.backward}};
+    leeway_.allow(actual.roundoff);
     std::map<Place, Distance> random;
     result.mismatch = judge_pass(actual, about, Phase::forward, random, result);
     if (!result.mismatch && about.backward)

@@ -68,6 +68,9 @@ class Leeway {
   Leeway(const Outcome& expected, Again again, Exact exact)
       : expected_(&expected), again_(std::move(again)), exact_(std::move(exact)) {}
 
+  /// The judged side's own roundoff, if it is declared lossy, and otherwise zero.
+  void allow(double roundoff) { allowed_ = roundoff; }
+
   /// Leaves out what eager never writes, and notes where eager does not repeat itself.
   void find_unspecified(const Suspects& suspects) {
     if (suspects.empty() || !again_) return;
@@ -216,7 +219,7 @@ class Leeway {
   }
 
   [[nodiscard]] double coarsest_roundoff() const {
-    double roundoff = seen_ ? seen_->roundoff : expected_->roundoff;
+    double roundoff = std::max(seen_ ? seen_->roundoff : expected_->roundoff, allowed_);
     if (roundoff > 0) return roundoff;
     for (const Tensors& group : expected_->tensors.values) {
       for (const at::Tensor& tensor : group) {
@@ -400,6 +403,7 @@ class Leeway {
   std::string float64_problem_;
   bool narrow_draws_ = false;  ///< As in Exact.
   bool other_stream_ = false;
+  double allowed_ = 0;
 };
 
 }  // namespace fxbench::detail
