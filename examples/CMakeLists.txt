@@ -100,7 +100,7 @@ if(FXBENCH_BUILD_EXAMPLES)
   fxbench_test_example(custom_spec ${model} "${CMAKE_CURRENT_BINARY_DIR}/custom_spec_output")
   fxbench_test_example(libtorch_function)
   fxbench_test_example(doctest_suite)
-  fxbench_test_example(own_switch ${model})
+  fxbench_test_example(own_switch tests/bindings/model.py:build)
   fxbench_test_example(
     own_program report ${model} -o "${CMAKE_CURRENT_BINARY_DIR}/own_program_output" --overwrite
     --specs eager,aten,aten:decompose=true --timers wall --budget 50ms --fail-on mismatch,failed)
