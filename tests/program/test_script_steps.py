@@ -99,10 +99,14 @@ def test_nobody_is_blamed_for_batches_that_differ(tmp_path):
 
 
 @thorough
-def test_each_call_of_an_evaluation_is_compared(tmp_path):
-    words = "--backend", "wrong_in_a_third_evaluation", "--evaluations", 3
-    reason = compiled_run(on_script(tmp_path, LOOP, *words, steps=4))["reason"]
-    assert reason.startswith("in step 4, output 1 (the sum of compiled calls in torch.float32) dif")
+def test_each_call_of_an_evaluation_is_compared_or_doubted(tmp_path):
+    words = LOOP, "--backend", "wrong_in_a_sixth_evaluation", "--evaluates-every"
+    reason = compiled_run(on_script(tmp_path, *words, 2, steps=5))["reason"]
+    assert reason.startswith("in step 5, output 1 (an evaluation's sum in torch.float32) differs")
+    run = compiled_run(
+        on_script(tmp_path, *words, 1, steps=3, flags=("--no-graphs", "--overwrite"))
+    )
+    assert run["checked"] == "partly" and "evaluates in each step" in run["doubt"]
 
 
 @thorough

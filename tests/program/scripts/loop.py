@@ -16,7 +16,7 @@ parser.add_argument("--out", type=Path, default=Path("run"))
 parser.add_argument("--dropout", type=float, default=0)
 parser.add_argument("--loading", type=float, default=0, help="seconds for each sample")
 parser.add_argument("--workers", type=int, default=0)
-parser.add_argument("--evaluations", type=int, default=0, help="after each step from the third")
+parser.add_argument("--evaluates-every", type=int, help="steps, with three calls")
 parser.add_argument("--fails-at", type=int)
 for flag in ("autocast", "unseeded", "whole-step", "short-batch"):
     parser.add_argument(f"--{flag}", action="store_true")
@@ -34,13 +34,13 @@ def drifting(module, _inputs):
     return run
 
 
-def wrong_in_a_third_evaluation(module, _inputs):
-    """Of each three calls without gradients, the last has one wrong element."""
+def wrong_in_a_sixth_evaluation(module, _inputs):
+    """Its sixth call without gradients has one wrong element."""
     calls = itertools.count(1)
 
     def run(*args):
         (y,) = module(*args)
-        if not y.requires_grad and next(calls) % 3 == 0:
+        if not y.requires_grad and next(calls) == 6:
             y[-1, -1] += 0.1
         return (y,)
 
@@ -112,7 +112,9 @@ try:
                 print(json.dumps({"step": step, "loss": loss.item()}), file=log)
             torch.save(model.state_dict(), options.out / "last.pt")
             with torch.no_grad():
-                for _ in range(options.evaluations * (step >= 3)):
+                for _ in range(
+                    3 if options.evaluates_every and step % options.evaluates_every == 0 else 0
+                ):
                     print(model(batch[0]).mean())
 finally:
     print("handlers ran", file=sys.stderr)

@@ -59,30 +59,32 @@ class Folded:
 class Evaluations:
     """The results of compiled calls that are not trained on, which may not show in the loss.
 
-    Keeping all would spoil each step's time. So a site's nth call in a step is kept whole the first
-    time that a step makes so many, and otherwise only the start of a step's first two calls.
+    Keeping them spoils a step's time. So of the calls that the step before has made too, it keeps
+    only the start of the first two.
     """
 
     def __init__(self) -> None:
-        self.most: collections.Counter[Any] = collections.Counter()
-        self.counts = self.most.copy()
-        self.begin()
+        self.known: collections.Counter[Any] = collections.Counter()  # Calls, by their site.
+        self.counts = self.known.copy()
+        self.begin(had_result=False)
 
-    def begin(self) -> None:
-        self.most |= self.counts
+    def begin(self, had_result: bool) -> None:
+        """Where a step's result stands for its calls, those of any earlier step count as known."""
+        self.known = self.known | self.counts if had_result else self.counts
         self.counts = collections.Counter()
         self.starts: list[dict[str, torch.Tensor]] = []
         self.folded: dict[str, Folded] = {}
-        self.has_empty = False
+        self.has_empty = self.has_skipped = False
 
     def add(self, site: Any, result: Any) -> None:
-        is_new, is_early = self.counts[site] >= self.most[site], len(self.starts) < 2
+        is_new, is_early = self.counts[site] >= self.known[site], len(self.starts) < 2
         found = tensors_in({"": result}) if is_new or is_early else {}
         if any(tensor.requires_grad for tensor in found.values()):
             return
         self.counts[site] += 1
         tensors = {name: tensor for name, tensor in found.items() if is_dense(tensor)}
         self.has_empty |= is_new and not tensors
+        self.has_skipped |= not (is_new or is_early)
         firsts = dict(itertools.islice(tensors.items(), 4 * is_early))
         if is_early:
             starts = {name: t.reshape(-1)[:KEPT_ELEMENTS].clone() for name, t in firsts.items()}
@@ -94,7 +96,7 @@ class Evaluations:
                     self.folded.setdefault(key, Folded(tensor)).add(tensor)
 
     def tensors(self) -> dict[str, torch.Tensor]:
-        found = {f"the sum of compiled calls {key}": x.value() for key, x in self.folded.items()}
+        found = {f"an evaluation's sum {key}": x.value() for key, x in self.folded.items()}
         for i, starts in enumerate(self.starts, 1):
             found |= {f"compiled call {i} {name}".strip(): t for name, t in starts.items()}
         return found

@@ -187,6 +187,8 @@ class ScriptSide(ScriptRecorder):
         doubts = [f"{what}, which was not compared" for what in odd]
         if self.evaluations.has_empty:
             doubts.append("a compiled call has no result, so it was not compared")
+        if self.evaluations.has_skipped and result is None:
+            doubts.append("it evaluates in each step, so only two such calls a step were compared")
         if self.evaluations.folded:
             record |= {"slowed": True, "peak": None}
         self.steps, on_gpu = self.steps + 1, torch.cuda.is_initialized()
@@ -206,7 +208,7 @@ class ScriptSide(ScriptRecorder):
         self.given, self.profiles = Groups(), False
         self.link.pause(record)
         self.updates.begin()
-        self.evaluations.begin()
+        self.evaluations.begin(had_result=result is not None)
         self.updates.given, self.outputs = self.given.pop("gradients", {}), {}
         self.first = {}
         self.meter = StepMeter(self.profiles)
