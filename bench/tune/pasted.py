@@ -5,59 +5,86 @@ is more than 10% from the one that was promised.
 """
 
 import argparse
-import contextlib
 import json
+import math
+import multiprocessing
+import os
+import runpy
 import statistics
-import subprocess
 import sys
-import tempfile
+import time
+from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
 
-SCRIPT = """\
-import sys, time, torch
-{before}
-sys.path.append({folder!r})
-built = __import__({module!r}).{function}()
-built = built if isinstance(built, dict) else dict(callable=built[0], calls=[built[1]])
-model, calls = built["callable"], built["calls"]
-{after}
-def once():
-    start = time.perf_counter()
-    for args in calls:
-        torch.compiler.cudagraph_mark_step_begin()
-        model(*args)
-    if torch.cuda.is_initialized():
-        torch.cuda.synchronize()
-    return time.perf_counter() - start
-for _ in sys.stdin:
-    print(sorted(once() for _ in range(9))[4], flush=True)
-"""
+CORES = len(os.sched_getaffinity(0))
+os.environ["PYTORCH_NVML_BASED_CUDA_CHECK"] = "1"  # Or no fork could use the GPU.
+FORKS = multiprocessing.get_context("forkserver")
+FORKS.set_forkserver_preload(["torch._inductor.compile_fx", "transformers.modeling_utils"])
+
+
+def side(pipe: Connection, tuning: dict[str, Any], code: str, crowded: bool) -> None:
+    import torch
+
+    if cache := tuning.get("cache"):  # Autotuning that `tune` has done takes no time again.
+        os.environ["TORCHINDUCTOR_CACHE_DIR"] = f"{cache}/inductor-cache"
+        os.environ["TRITON_CACHE_DIR"] = f"{cache}/triton-cache"
+    if crowded:
+        torch._inductor.config.compile_threads = 1
+    before, after = (code, "") if tuning["as_written"] else ("", code)
+    scope: dict[str, Any] = {"torch": torch}
+    exec(before, scope)
+    file, _, function = tuning["target"].rpartition(":")
+    sys.path.append(str(Path(file).parent))
+    built = runpy.run_path(file)[function]()
+    if not isinstance(built, dict):
+        built = {"callable": built[0], "calls": [built[1]]}
+    scope["model"] = built["callable"]
+    exec(after, scope)
+
+    def once() -> float:
+        start = time.perf_counter()
+        for args in built["calls"]:
+            torch.compiler.cudagraph_mark_step_begin()
+            scope["model"](*args)
+        if torch.cuda.is_initialized():
+            torch.cuda.synchronize()
+        return time.perf_counter() - start
+
+    while True:
+        pipe.send(statistics.median(once() for _ in range(9)))
+        pipe.recv()
 
 
 def plain_ratios(tuning: dict[str, Any], codes: list[str], rounds: int = 30) -> list[float]:
-    """Over plain torch.compile's time, for a target that leaves no backward pass to be run."""
-    file, _, function = tuning["target"].rpartition(":")
-    names = {"folder": str(Path(file).parent), "module": Path(file).stem, "function": function}
-    with tempfile.TemporaryDirectory() as folder:
-        sides = []
-        for i, code in enumerate((tuning["plain_code"], *codes)):
-            before, after = (code, "") if tuning["as_written"] else ("", code)
-            script = Path(folder, f"side{i}.py")
-            script.write_text(SCRIPT.format(before=before, after=after, **names))
-            pipe = subprocess.PIPE
-            sides.append(subprocess.Popen([sys.executable, script], stdin=pipe, stdout=pipe))
+    """Over plain torch.compile's time, for a target that leaves no backward pass to be run.
 
-        def turn(side: subprocess.Popen[bytes]) -> float:
-            assert side.stdin and side.stdout
-            side.stdin.write(b"\n")
-            side.stdin.flush()
-            return float(side.stdout.readline())
+    They compile side by side. The ratio of one that fails is infinite.
+    """
+    sides = {}
+    for code in (tuning["plain_code"], *codes):
+        pipe, far_end = FORKS.Pipe()
+        process = FORKS.Process(target=side, args=(far_end, tuning, code, 2 * len(codes) > CORES))
+        process.start()
+        far_end.close()
+        sides[pipe] = process
 
-        with contextlib.ExitStack() as stack:
-            for side in sides:
-                stack.enter_context(side)
-            times = [[turn(side) for side in sides] for _ in range(rounds + 1)][1:]
+    def turn(pipe: Connection, ask: bool = True) -> float:
+        try:
+            if ask:
+                pipe.send(None)
+            return float(pipe.recv())
+        except (EOFError, OSError):
+            return math.inf
+
+    try:
+        warm_ups = [turn(pipe, ask=False) for pipe in sides]
+        if math.isinf(warm_ups[0]):
+            raise RuntimeError("plain torch.compile fails")
+        times = [[turn(pipe) for pipe in sides] for _ in range(rounds)]
+    finally:
+        for process in sides.values():
+            process.kill()
     return [statistics.median(t[i + 1] / t[0] for t in times) for i in range(len(codes))]
 
 

@@ -90,7 +90,8 @@ FXBENCH_LAZY std::vector<Switch> known_switches(bool on_gpu, const std::string& 
        on("triton.cudagraphs"),
        {gpu, inductor, host_bound},
        "A call overwrites the results of the one before, so clone those that you keep. Call "
-       "torch.compiler.cudagraph_mark_step_begin() before each, as the trials did."},
+       "torch.compiler.cudagraph_mark_step_begin() before each, as the trials did.",
+       "launches"},
       {"freezing",
        freezing,
        {inductor, no_grad, weights},
@@ -112,7 +113,8 @@ FXBENCH_LAZY std::vector<Switch> known_switches(bool on_gpu, const std::string& 
        {as_written, varying_sizes},
        "",
        "sizes"},
-      {"cpp_wrapper", on("cpp_wrapper"), {inductor, host_bound}, "", "", true},
+      // Inductor switches CUDA graphs off under it.
+      {"cpp_wrapper", on("cpp_wrapper"), {inductor, host_bound}, "", "launches", true},
       {"channels_last",
        lines("model.to(memory_format=torch.channels_last)"),
        {wrapped, nn_module, convolutions, kernel_bound},

@@ -17,9 +17,9 @@ def probe_once(describe_tools: Any, usual: Any, kind: Any, code: str) -> bool:
     facts = describe_tools(kind.build_arch_flags()), code, sys.prefix
     name = hashlib.sha256(repr(facts).encode()).hexdigest()[:32]
     mark = pathlib.Path(cache_folder(), "inductor-cache", f"vectors-{name}")
-    if works := mark.exists() or usual(kind, code):
+    if not mark.exists() and usual(kind, code):
         mark.touch()
-    return bool(works)
+    return mark.exists()
 
 
 def probing_once() -> Any:

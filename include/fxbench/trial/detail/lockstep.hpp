@@ -38,16 +38,16 @@ class Lockstep {
 
   /// Throws InputError if the script fails in eager mode, makes no step, or compiles nothing.
   FXBENCH_LAZY ScriptSteps run() {
-    for (bool apart = false;; apart = true) {
+    while (true) {
       try {
-        return attempt(apart);
+        return attempt();
       } catch (const SideEnded& ended) {
         const bool is_others = plan_.other && ended.role == Role::eager;
         const std::string why = (is_others ? "in " + plan_.other->label + ", " : "") + ended.what();
         // Some renamings, and changes below another user's folder, fail in a layer alone.
         for (const char* sign : {"Invalid cross-device link", "Value too large for defined"})
           plan_.layered = plan_.layered && why.find(sign) == std::string::npos;
-        if (apart || (plan_.layered && fails_in_eager_too_)) throw refusal(why);
+        if (why_apart_ || (plan_.layered && fails_in_eager_too_)) throw refusal(why);
         say_("a run failed (" + why + "), so the two now run one after the other");
         why_apart_ = why;
       }
@@ -141,7 +141,8 @@ class Lockstep {
     return std::nullopt;
   }
 
-  FXBENCH_LAZY ScriptSteps attempt(bool apart) {
+  FXBENCH_LAZY ScriptSteps attempt() {
+    const bool apart = why_apart_.has_value();
     own_.clear();
     eager_.clear();
     ScriptSide own(plan_, Role::own, nullptr, /*is_silent=*/apart);
@@ -166,7 +167,7 @@ class Lockstep {
         check->judge(1);
         if (plan_.steps > 1 && !check->result().mismatch) {
           check->doubt("only its first step was compared, since two runs side by side failed (" +
-                       why_apart_ + ')');
+                       *why_apart_ + ')');
         }
       }
     }
@@ -208,7 +209,7 @@ class Lockstep {
   StepHistory own_;
   StepHistory eager_;
   std::optional<Bystanders> bystanders_;
-  std::string why_apart_;
+  std::optional<std::string> why_apart_;  ///< Set once the runs take place one after the other.
   bool fails_in_eager_too_ = false;
 };
 

@@ -213,9 +213,10 @@ class BasicSession {
     for (const std::string& spec : specs)
       compiling += held_.at(spec).prepared.build.compile_time.value_or(Seconds{});
     if (!options_.patient) return {};
-    const Seconds least = (options_.renews ? 10 : 2) * options.budget;
-    return {std::clamp(compiling / 2, least, 30 * options.budget),
-            (options_.renews ? 120 : 0) * options.budget};
+    const auto at_least = [&](double budgets) {
+      return std::clamp(compiling / 2, budgets * options.budget, 30 * options.budget);
+    };
+    return options_.renews ? Patience{at_least(10), 120 * options.budget} : Patience{at_least(2)};
   }
 
   static Interleaved one_by_one(const std::vector<Candidate>& candidates,

@@ -1,0 +1,80 @@
+"""A search in plain PyTorch over the lossless switches of `tune`.
+
+It times every combination of the switches that compile quickly. To the best of those it then adds
+every combination of the three slow ones. Crossing the two groups in full would take 1,000
+compilations for the five models.
+"""
+
+import itertools
+from typing import Any
+
+from pasted import CORES, plain_ratios  # type: ignore[import-not-found]
+
+Names = tuple[str, ...]
+INDUCTOR, DYNAMO = "torch._inductor.config.", "torch._dynamo.config."
+
+
+def without_attention(name: str, *backends: str) -> str:
+    lines = [f"torch.backends.cuda.enable_{backend}_sdp(False)" for backend in backends]
+    return "\n".join([*lines, f"torch.compiler.config.cache_key_tag += {name!r}"])
+
+
+LINES = {
+    "scalar_outputs": DYNAMO + "capture_scalar_outputs = True",
+    "dynamic_outputs": DYNAMO + "capture_dynamic_output_shape_ops = True",
+    "static": DYNAMO + "automatic_dynamic_shapes = False",
+    "dynamic": DYNAMO + "assume_static_by_default = False",
+    "cuda_graphs": INDUCTOR + "triton.cudagraphs = True",
+    "freezing": INDUCTOR + "freezing = True",
+    "channels_last": "model.to(memory_format=torch.channels_last)",
+    "keep_layout": INDUCTOR + "layout_optimization = False",
+    "cudnn_benchmark": "torch.backends.cudnn.benchmark = True",
+    "flash_attention": without_attention("flash_attention", "cudnn"),
+    "efficient_attention": without_attention("efficient_attention", "cudnn", "flash"),
+    "cudnn_attention": without_attention("cudnn_attention", "flash", "mem_efficient", "math"),
+    "blocks": "for blocks in model.modules():\n"
+    "    for block in blocks if isinstance(blocks, torch.nn.ModuleList) else ():\n"
+    "        block.compile()",
+    "cpp_wrapper": INDUCTOR + "cpp_wrapper = True",
+    "max_autotune": INDUCTOR + "max_autotune = True",
+    "coordinate_descent": INDUCTOR + "coordinate_descent_tuning = True",
+}
+# The quick switches that fit each model. Those with a bar between them exclude each other.
+QUICK = {
+    "whisper_encoder": "cuda_graphs freezing blocks"
+    " flash_attention|efficient_attention|cudnn_attention",
+    "gpt2_step": "cuda_graphs scalar_outputs dynamic_outputs",
+    "bert_varying": "cuda_graphs freezing blocks static|dynamic",
+    "resnet18": "cuda_graphs freezing cudnn_benchmark channels_last|keep_layout",
+    "vit": "cuda_graphs freezing blocks",
+}
+SLOW = "cpp_wrapper max_autotune coordinate_descent"
+
+
+def combinations(switches: str) -> list[Names]:
+    """Without the empty one."""
+    choices = (["", *family.split("|")] for family in switches.split())
+    return [tuple(filter(None, names)) for names in itertools.product(*choices)][1:]
+
+
+def code_of(names: Names, tuning: dict[str, Any]) -> str:
+    compiles = [] if "blocks" in names else [tuning["plain_code"]]
+    return "\n".join(["import torch._inductor.config", *(LINES[name] for name in names), *compiles])
+
+
+def search(model: str, tuning: dict[str, Any]) -> dict[Names, float]:
+    """Each combination's time over that of plain torch.compile."""
+    ratios: dict[Names, float] = {(): 1}
+
+    def time_all(sets: list[Names]) -> None:
+        for first in range(0, len(sets), CORES):
+            some = sets[first : first + CORES]
+            codes = [code_of(names, tuning) for names in some]
+            for names, ratio in zip(some, plain_ratios(tuning, codes, rounds=5), strict=True):
+                ratios[names] = ratio
+                print(f"  {1 / ratio:.2f} {' + '.join(names)}", flush=True)
+
+    time_all(combinations(QUICK[model]))
+    best = min(ratios, key=ratios.__getitem__)
+    time_all([best + names for names in combinations(SLOW)])
+    return ratios
