@@ -1,8 +1,8 @@
 """A search in plain PyTorch over the lossless switches of `tune`.
 
 It times every combination of the switches that compile quickly. To the best of those it then adds
-every combination of the three slow ones. Crossing the two groups in full would take 1,000
-compilations for the five models.
+each kind of autotuning, both kinds, and the C++ wrapper. Crossing these with all of the quick ones
+would take about 600 compilations for the five models, of a minute or more each.
 """
 
 import itertools
@@ -48,7 +48,7 @@ QUICK = {
     "resnet18": "cuda_graphs freezing cudnn_benchmark channels_last|keep_layout",
     "vit": "cuda_graphs freezing blocks",
 }
-SLOW = "cpp_wrapper max_autotune coordinate_descent"
+SLOW = "max_autotune coordinate_descent"
 
 
 def combinations(switches: str) -> list[Names]:
@@ -76,5 +76,5 @@ def search(model: str, tuning: dict[str, Any]) -> dict[Names, float]:
 
     time_all(combinations(QUICK[model]))
     best = min(ratios, key=ratios.__getitem__)
-    time_all([best + names for names in combinations(SLOW)])
+    time_all([best + names for names in [*combinations(SLOW), ("cpp_wrapper",)]])
     return ratios

@@ -31,6 +31,8 @@ def side(pipe: Connection, tuning: dict[str, Any], code: str, crowded: bool) -> 
         os.environ["TRITON_CACHE_DIR"] = f"{cache}/triton-cache"
     if crowded:
         torch._inductor.config.compile_threads = 1
+    elif "max_autotune" in code:  # Or it compiles hundreds of kernels one at a time.
+        torch._inductor.async_compile.AsyncCompile.wait_pool_ready()
     before, after = (code, "") if tuning["as_written"] else ("", code)
     scope: dict[str, Any] = {"torch": torch}
     exec(before, scope)
@@ -43,8 +45,9 @@ def side(pipe: Connection, tuning: dict[str, Any], code: str, crowded: bool) -> 
     exec(after, scope)
 
     def once() -> float:
+        """The calls run back to back, as under the `wall` timer."""
         start = time.perf_counter()
-        for args in built["calls"]:
+        for args in 10 * built["calls"]:
             torch.compiler.cudagraph_mark_step_begin()
             scope["model"](*args)
         if torch.cuda.is_initialized():
@@ -52,7 +55,7 @@ def side(pipe: Connection, tuning: dict[str, Any], code: str, crowded: bool) -> 
         return time.perf_counter() - start
 
     while True:
-        pipe.send(statistics.median(once() for _ in range(9)))
+        pipe.send(statistics.median(once() for _ in range(3)))
         pipe.recv()
 
 

@@ -284,6 +284,32 @@ def test_no_worker_works_while_another_tunes(tmp_path, device):
     assert "trial" in turns and "busy\ntrial" not in turns
 
 
+DESCENT = """
+import os, pathlib, torch
+from torch._inductor.runtime.benchmarking import benchmarker
+from torch._inductor.runtime.coordinate_descent_tuner import CoordescTuner
+from torch._inductor.runtime.triton_compat import Config
+
+def note(*_):
+    locks = [line.split() for line in pathlib.Path("/proc/locks").read_text().splitlines()]
+    with open("alone", "a") as file:
+        print(["WRITE", str(os.getpid())] in [lock[3:5] for lock in locks], file=file)
+
+def build():
+    benchmarker.benchmark_cpu(lambda: None, warmup=0, rep=1)
+    note()
+    CoordescTuner().call_func(note, Config({"XBLOCK": 1}))
+    return torch.sin, (torch.ones(2),)
+"""
+
+
+@thorough
+def test_a_tuner_lets_others_work_while_it_compiles_its_next_kernel(tmp_path):
+    (tmp_path / "descent.py").write_text(DESCENT)
+    report(tmp_path / "out", "descent.py:build", *EAGER, cwd=tmp_path)
+    assert (tmp_path / "alone").read_text().split()[:2] == ["True", "False"]
+
+
 TRAINING = """
 import atexit, os, pathlib, subprocess, torch
 

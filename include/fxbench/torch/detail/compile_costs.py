@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from ...python.detail.remarks import Skip
-from .internals import Private, around
+from .internals import Private, around, internal
 
 # A process or a new cache pays for each of these once, whatever it compiles.
 ONE_OFFS = (
@@ -16,6 +16,7 @@ ONE_OFFS = (
     "torch._inductor.fx_passes.joint_graph.lazy_init",
     "torch._inductor.fx_passes.post_grad.lazy_init",
 )
+TEMPLATES = "torch._inductor.select_algorithm.TritonTemplate.generate"
 
 
 def cache_answers() -> tuple[int, int]:
@@ -37,6 +38,13 @@ class CompileCosts:
         finally:
             self.start_up = so_far + time.perf_counter() - start  # One may call another.
 
+    def with_pool(self, usual: Any, *args: Any, **kwargs: Any) -> Any:
+        """Until Inductor's processes are up, its autotuner compiles in threads, one at a time."""
+        if Private.inductor_config.max_autotune or Private.inductor_config.max_autotune_gemm:
+            with contextlib.suppress(Skip, TimeoutError):
+                self.one_off(internal("torch._inductor.async_compile.AsyncCompile.wait_pool_ready"))
+        return usual(*args, **kwargs)
+
     def answers(self) -> tuple[int, int]:
         now = cache_answers()
         hits, misses = self.before or now
@@ -45,9 +53,10 @@ class CompileCosts:
     @contextlib.contextmanager
     def counting(self) -> Iterator[None]:
         with contextlib.ExitStack() as stack:
-            for path in ONE_OFFS:
+            wrappers = dict.fromkeys(ONE_OFFS, self.one_off) | {TEMPLATES: self.with_pool}
+            for path, wrapper in wrappers.items():
                 with contextlib.suppress(Skip):
-                    stack.enter_context(around(path, self.one_off))
+                    stack.enter_context(around(path, wrapper))
             self.before = cache_answers()
             try:
                 yield
