@@ -83,6 +83,13 @@ def test_gains_are_joined_and_what_is_wrong_lucky_or_crashes_is_left_out(tmp_pat
 
 
 @thorough
+def test_a_gainer_that_spoils_the_others_does_not_hide_their_joint_gain(tmp_path):
+    tuning, _ = tune(tmp_path, "sleeps", *planted("first", "second", "spoiler"))
+    assert trials(tuning, "first", "second", "spoiler")[0]["comparison"]["verdict"] == "slower"
+    assert tuning["switches"] == ["first", "second"] and tuning["verified"]
+
+
+@thorough
 def test_nothing_helps_where_gains_are_luck_or_fail_a_later_part_of_the_check(tmp_path):
     switches = planted("wrong_gradient", "stale", "lucky", "breaks")
     tuning, done = tune(tmp_path, "trains", *switches, LUCK=tmp_path / "luck")

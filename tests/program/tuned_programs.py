@@ -21,6 +21,8 @@ def planted(graph_module, _inputs):
     seconds = 0.004 if is_on("first") else 0.008
     if is_on("second"):
         seconds = 0.002 if is_on("first") else 0.005
+    if is_on("spoiler"):
+        seconds = 0.008 if is_on("first") else 0.005
     if is_on("lucky") and not os.path.exists(mark := os.environ["LUCK"]):
         open(mark, "w").close()
         seconds = 0

@@ -239,12 +239,14 @@ class Tuner : boost::noncopyable {
   }
 
   /// Each round adds to the best so far each switch that its measurements call for and that has
-  /// not been tried, and all the other gainers of the round before.
+  /// not been tried, and all the other gainers of the round before. One of those may spoil the
+  /// rest, so if the round gains nothing, the next adds each by itself.
   void climb(bool with_costly) {
     Contender& best = best_;
     // Where plain torch.compile has a fault, eager is to be beaten, but is not built on.
     Items base = best.set == standard_.set ? Items{} : best.set;
     std::vector<Items> sets;
+    std::vector<Items> pairs;
     while (true) {
       const Items places = board_.called_for(
           with_limits(traits_, host_share(best), best.kernel_time.has_value()), in_lossy_part());
@@ -259,7 +261,10 @@ class Tuner : boost::noncopyable {
       }
       if (sets.empty()) return;
       const std::vector<Contender> gainers = try_all(std::exchange(sets, {}), best);
-      if (gainers.empty()) continue;
+      if (gainers.empty()) {
+        sets.swap(pairs);
+        continue;
+      }
       // With other graphs, what could not help the host before may now.
       if (gainers[0].row.graphs != best.row.graphs) {
         std::erase_if(tried_, [&](std::size_t place) {
@@ -273,6 +278,11 @@ class Tuner : boost::noncopyable {
       for (const Contender& other : gainers) together = board_.joined(together, other.set);
       for (const std::size_t place : together) tried_.insert(place);
       if (together != base) sets.push_back(together);
+      pairs.clear();
+      for (const Contender& other : gainers) {
+        const Items pair = board_.joined(base, other.set);
+        if (pair != base && pair != together) pairs.push_back(pair);
+      }
     }
   }
 
