@@ -1,8 +1,8 @@
 """Counts how often `--against` catches a planted slowdown, and how often it fails the same code.
 
 The slowdown is a few more layers, and the tolerance is half of it. Each trial is a target with
-processes of its own. It exits with 1 if it catches fewer than 19 in 20, or fails the same code more
-than once in 100.
+processes of its own, whose verdict is printed as it comes. It exits with 1 if it catches fewer than
+19 in 20, or fails the same code more than once in 100.
 """
 
 import argparse
@@ -19,7 +19,7 @@ MODEL = Path(__file__).with_name("model.py").read_text()
 # The layers before and after, their width, the timer and the tolerance.
 CASES = {
     "kernels": (33, 34, 1024, "cupti", 0.015),
-    "host": (30, 33, 32, "wall", 0.05),
+    "host": (27, 30, 32, "wall", 0.05),
     "cpu": (9, 10, 256, "wall", 0.05),
 }
 
@@ -37,7 +37,7 @@ def changes(options: argparse.Namespace, count: int, planted: bool) -> list[dict
         old, new = Path(scratch, "old"), Path(scratch, "new")
         write_version(old, before, width, count)
         write_version(new, after if planted else before, width, count)
-        command = [options.fxbench, "report", *(f"model.py:trial{i}" for i in range(count)), "-q"]
+        command = [options.fxbench, "report", *(f"model.py:trial{i}" for i in range(count))]
         command += [f"--against={old}", f"--specs={options.spec}", f"--timers={timer}"]
         command += [f"--rtol={rtol}", "--output=out", "--no-check"]  # More layers, other results.
         subprocess.run(command, cwd=new, check=True, stdout=subprocess.DEVNULL)

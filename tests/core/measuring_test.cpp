@@ -12,6 +12,7 @@
 #include <string>
 #include <vector>
 
+#include <fxbench/core/detail/pairs.hpp>
 #include <fxbench/core/interleave.hpp>
 #include <fxbench/core/measure.hpp>
 #include <fxbench/core/sampling.hpp>
@@ -41,8 +42,7 @@ struct Machine {
   }
 
   /// Candidates that take `scales` times as long as the script says.
-  Interleaved race(const std::vector<double>& scales, Tolerance tolerance,
-                   detail::Patience patience = {}) {
+  Interleaved race(const std::vector<double>& scales, Tolerance tolerance, Seconds patience = {}) {
     std::vector<detail::Candidate> candidates;
     candidates.reserve(scales.size());
     for (const double scale : scales) {
@@ -306,22 +306,54 @@ TEST_CASE("on a machine with two speeds, both medians are taken at the same one"
   }
 }
 
-TEST_CASE("only what looks slower gets the longer time to settle") {
+TEST_CASE("new pairs of processes tell a small change from noise and from their own differences") {
   Noise noise;
-  Machine machine{[&](std::size_t) { return 5ms * (1 + 0.6 * noise.uniform()); }};
-  const auto count_slower = [&](double scale, detail::Patience patience) {
-    int found = 0;
-    machine.time = {};
-    for (int i = 0; i < 100; ++i) {
-      const Interleaved times = machine.race({1, scale}, {.rtol = 0.05}, patience);
+  double within = 0.6;
+  double between = 0;
+  SUBCASE("a busy machine") {}
+  SUBCASE("processes that differ") {
+    within = 0.05;
+    between = 0.03;
+  }
+  Machine machine{[&](std::size_t) { return 5ms * (1 + within * noise.uniform()); }};
+  constexpr Tolerance tolerance{.rtol = 0.05};
+  int pairs = 0;
+  const auto count_slower = [&](double scale, bool renews) {
+    const auto another = [&] {
+      ++pairs;
+      return machine.race({1, scale * (1 + between * noise())}, tolerance, 5s);
+    };
+    int found = pairs = 0;
+    for (int i = 0; i < 200; ++i) {
+      Interleaved times = another();
+      if (renews)
+        times = detail::over_pairs(times, another, tolerance, 120s, [&] { return machine.time; });
       found += times.comparisons[1].value().verdict == Verdict::slower ? 1 : 0;
     }
     return found;
   };
-  CHECK(count_slower(1.1, {.usual = 5s}) < 85);
-  CHECK(count_slower(1.1, {.usual = 5s, .if_slower = 60s}) >= 98);
-  CHECK(count_slower(1, {.usual = 5s, .if_slower = 60s}) <= 1);
-  CHECK(machine.time < 100 * 6s);
+  CHECK(count_slower(1.1, false) < 190);
+  CHECK(count_slower(1.1, true) >= 190);
+  CHECK(count_slower(1, true) <= 2);
+  CHECK(pairs < 200 * 1.5);
+  CHECK(count_slower(4, true) == 200);
+  CHECK(pairs == 200);
+}
+
+TEST_CASE("pairs of processes end with a failure, and when the time is up") {
+  Machine machine{[](std::size_t) { return Seconds(5ms); }};
+  int pairs = 0;
+  const auto at_odds = [&] { return machine.race({1, ++pairs % 2 == 0 ? 1.07 : 1.15}, {}); };
+  const auto over = [&](const std::function<Interleaved()>& another, Seconds patience) {
+    pairs = 0;
+    return detail::over_pairs(at_odds(), another, {}, patience, [&] { return machine.time; });
+  };
+  CHECK(over(at_odds, 120s).comparisons[1].value().verdict == Verdict::inconclusive);
+  CHECK(pairs == 10);
+  over(at_odds, 0s);
+  CHECK(pairs == 2);
+  const auto broken = [] { return Interleaved{{{}, Measurement::failed("broke")}, {{}, {}}}; };
+  CHECK(over(broken, 120s).measurements[1].reason == "broke");
 }
 
 TEST_CASE("a comparison does not end while a candidate is still getting quicker") {

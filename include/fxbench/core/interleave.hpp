@@ -37,23 +37,6 @@ FXBENCH_LAZY bool is_open(const std::vector<Rounds>& all, Tolerance tolerance) {
   });
 }
 
-/// The time that an inconclusive verdict gets on top of the budget.
-struct Patience {
-  Seconds usual{};
-  Seconds if_slower{};  ///< While the median itself is longer than the tolerance allows.
-
-  FXBENCH_LAZY [[nodiscard]] Seconds with(const std::vector<Rounds>& all,
-                                          Tolerance tolerance) const {
-    if (!is_open(all, tolerance)) return {};
-    const Seconds baseline = median(all[0].samples());
-    const bool looks_slower = std::any_of(all.begin() + 1, all.end(), [&](const Rounds& rounds) {
-      const Seconds own = rounds.ok() ? median(rounds.samples()) : baseline;
-      return own > baseline && differs(baseline, own, tolerance);
-    });
-    return looks_slower ? std::max(usual, if_slower) : usual;
-  }
-};
-
 /// Tight samples settle a candidate that has nothing to be compared with.
 FXBENCH_LAZY std::optional<Stop> settled(const std::vector<Rounds>& all,
                                          const MeasureOptions& options, Tolerance tolerance) {
@@ -94,11 +77,12 @@ inline MeasureOptions round_options(MeasureOptions options, const Rounds& so_far
 }
 
 /// Each candidate has `options.budget`, and they spend it together. There are at least three
-/// rounds whatever the options say, since fewer give no useful interval.
+/// rounds whatever the options say, since fewer give no useful interval. An inconclusive verdict
+/// gets `patience` on top.
 FXBENCH_LAZY Interleaved interleave(const std::vector<Candidate>& candidates,
                                     const MeasureOptions& options, Tolerance tolerance,
                                     const std::function<Seconds()>& clock = now,
-                                    Patience patience = {}) {
+                                    Seconds patience = {}) {
   validate(options);
   validate(tolerance);
   const std::size_t count = candidates.size();
@@ -115,7 +99,7 @@ FXBENCH_LAZY Interleaved interleave(const std::vector<Candidate>& candidates,
   };
   Seconds deadline{};
   std::optional<Stop> stop;
-  Seconds extra = patience.usual;
+  bool waits = true;
   for (std::size_t round = 0, next_look = min_rounds; !stop; ++round) {
     for (std::size_t turn = 0; turn < count; ++turn) {
       const std::size_t i = (round + turn) % count;
@@ -131,14 +115,15 @@ FXBENCH_LAZY Interleaved interleave(const std::vector<Candidate>& candidates,
 
     const bool full = any_live([&](auto n) { return n >= options.max_samples; });
     const Seconds over = clock() - deadline;
+    const bool late = over >= patience || (over >= Seconds{} && !waits);
     // Looks grow apart, because each is a chance to stop on luck.
-    if (round + 1 >= next_look || full || over >= extra) {
+    if (round + 1 >= next_look || full || late) {
       judged = at_one_speed(all, min_samples);
       stop = settled(judged, options, tolerance);
-      extra = patience.with(judged, tolerance);
+      waits = is_open(judged, tolerance);
       next_look = (round + 1) * 3 / 2;
     }
-    if (!stop && (full || over >= extra)) stop = full ? Stop::max_samples : Stop::budget;
+    if (!stop && (full || late)) stop = full ? Stop::max_samples : Stop::budget;
   }
 
   Interleaved result;

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <algorithm>
-#include <cmath>
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
@@ -18,6 +17,7 @@
 #include <fxbench/check/detail/recheck.hpp>
 #include <fxbench/check/detail/reference.hpp>
 #include <fxbench/core/detail/contention.hpp>
+#include <fxbench/core/detail/pairs.hpp>
 #include <fxbench/core/interleave.hpp>
 #include <fxbench/core/lazy.hpp>
 #include <fxbench/report/drift.hpp>
@@ -144,15 +144,17 @@ class BasicSession {
       });
     }
     const ContentionWatch watch([&] { return time_without_cores(specs); });
-    const auto take_turns = [&] {
+    const auto take_times = [&] {
+      if (subject_->is_crowded()) return one_by_one(candidates, options, tolerance);
       return interleave(candidates, options, tolerance, now, patience(specs, options));
     };
-    timed.times =
-        subject_->is_crowded() ? one_by_one(candidates, options, tolerance) : take_turns();
-    if (options_.renews && specs.size() == 2 && may_be_the_processes(timed.times.comparisons[1])) {
+    const auto in_new_processes = [&] {
       for (const std::string& spec : specs) side(spec).renew();
-      timed.times = less_flattering(timed.times, take_turns());
-    }
+      return take_times();
+    };
+    timed.times = take_times();
+    if (options_.renews && specs.size() == 2)
+      timed.times = over_pairs(timed.times, in_new_processes, tolerance, 240 * options.budget);
     std::vector<Measurement>& measurements = timed.times.measurements;
     if (watch.was_starved())
       std::for_each(measurements.begin(), measurements.end(), ContentionWatch::warn);
@@ -183,40 +185,15 @@ class BasicSession {
     return python::Entered(python::Namespace(*context).eval(context->call));
   }
 
-  /// Two processes that run the same code are seldom more than a tenth apart.
-  static bool may_be_the_processes(const std::optional<Comparison>& found) {
-    constexpr double plain = 1.3;
-    return found && (found->verdict == Verdict::slower || found->verdict == Verdict::faster) &&
-           found->ratio_low < plain && found->ratio_high > 1 / plain;
-  }
-
-  /// Of two pairs' times, the one with the smaller difference. If they point both ways, they have
-  /// only shown how much processes differ.
-  static Interleaved less_flattering(const Interleaved& first, Interleaved second) {
-    const Comparison before = first.comparisons[1].value();
-    std::optional<Comparison>& again = second.comparisons[1];
-    if (again && again->verdict == before.verdict &&
-        std::abs(again->ratio - 1) > std::abs(before.ratio - 1))
-      return first;
-    if (again && again->verdict != before.verdict && again->verdict != Verdict::same) {
-      again = {again->ratio, std::min(again->ratio_low, before.ratio_low),
-               std::max(again->ratio_high, before.ratio_high), Verdict::inconclusive};
-    }
-    return second;
-  }
-
-  /// Half of what compiling took, since that was spent to get this very verdict. A change that
-  /// looks slower gets longer still, because an inconclusive one would pass its gate.
-  [[nodiscard]] Patience patience(const std::vector<std::string>& specs,
-                                  const MeasureOptions& options) const {
+  /// Half of what compiling took, since that was spent to get this very verdict.
+  [[nodiscard]] Seconds patience(const std::vector<std::string>& specs,
+                                 const MeasureOptions& options) const {
+    if (!options_.patient) return {};
     Seconds compiling{};
     for (const std::string& spec : specs)
       compiling += held_.at(spec).prepared.build.compile_time.value_or(Seconds{});
-    if (!options_.patient) return {};
-    const auto at_least = [&](double budgets) {
-      return std::clamp(compiling / 2, budgets * options.budget, 30 * options.budget);
-    };
-    return options_.renews ? Patience{at_least(10), 120 * options.budget} : Patience{at_least(2)};
+    const Seconds least = (options_.renews ? 10 : 2) * options.budget;
+    return std::clamp(compiling / 2, least, 30 * options.budget);
   }
 
   static Interleaved one_by_one(const std::vector<Candidate>& candidates,

@@ -1,0 +1,75 @@
+// Two sides that are timed in one pair of processes after another. The same code can be some
+// percent apart in two processes for as long as they live, and more samples do not average that
+// out.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <cstddef>
+#include <functional>
+#include <utility>
+#include <vector>
+
+#include <fxbench/core/interleave.hpp>
+#include <fxbench/core/lazy.hpp>
+#include <fxbench/core/statistics.hpp>
+#include <fxbench/core/verdict.hpp>
+
+namespace fxbench::detail {
+
+/// The times of the most typical of two or more pairs. Its interval covers the noise within the
+/// pairs, or two standard errors of the spread between them if that is more.
+FXBENCH_LAZY Interleaved pooled(const std::vector<Interleaved>& pairs, Tolerance tolerance) {
+  std::vector<double> logs;
+  double within = 0;
+  for (const Interleaved& pair : pairs) {
+    const Comparison own = pair.comparisons[1].value();
+    logs.push_back(std::log(own.ratio));
+    within = std::hypot(within, std::log(own.ratio_high / own.ratio_low) / 2);
+  }
+  const double centre = mean(logs);
+  double between = 0;
+  std::size_t typical = 0;
+  for (std::size_t i = 0; i < logs.size(); ++i) {
+    between = std::hypot(between, logs[i] - centre);
+    if (std::abs(logs[i] - centre) < std::abs(logs[typical] - centre)) typical = i;
+  }
+  const auto count = static_cast<double>(logs.size());
+  const double margin = std::max(within / count, 2 * between / std::sqrt(count * (count - 1)));
+  Interleaved times = pairs[typical];
+  times.comparisons[1] = judge(times.measurements[0].median(), times.measurements[1].median(),
+                               {std::exp(centre - margin), std::exp(centre + margin)}, tolerance);
+  return times;
+}
+
+/// Half of the tolerance is enough for a slowdown, since one that is overlooked passes its gate.
+inline bool looks_changed(const Interleaved& times, Tolerance tolerance) {
+  const Seconds before = times.measurements[0].median();
+  const Seconds after = times.measurements[1].median();
+  if (after > before) tolerance = {tolerance.rtol / 2, tolerance.atol / 2};
+  return differs(before, after, tolerance);
+}
+
+/// A small difference in the `first` pair takes a second. More follow while it stays open, up to
+/// ten, but none begins after `patience`. `another` times the two sides in new processes.
+FXBENCH_LAZY Interleaved over_pairs(Interleaved first, const std::function<Interleaved()>& another,
+                                    Tolerance tolerance, Seconds patience,
+                                    const std::function<Seconds()>& clock = now) {
+  constexpr double plain = 1.3;  // Two processes of the same code are seldom a tenth apart.
+  constexpr std::size_t most_pairs = 10;
+  const auto found = first.comparisons[1];
+  if (!found || !looks_changed(first, tolerance)) return first;
+  if (found->ratio_low > plain || found->ratio_high < 1 / plain) return first;
+  const Seconds deadline = clock() + patience;
+  std::vector<Interleaved> pairs{std::move(first)};
+  while (true) {
+    if (!pairs.emplace_back(another()).comparisons[1]) return pairs.back();
+    Interleaved times = pooled(pairs, tolerance);
+    if (times.comparisons[1].value().verdict != Verdict::inconclusive ||
+        !looks_changed(times, tolerance) || pairs.size() == most_pairs || clock() >= deadline) {
+      return times;
+    }
+  }
+}
+
+}  // namespace fxbench::detail
