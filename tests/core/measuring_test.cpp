@@ -12,6 +12,7 @@
 #include <string>
 #include <vector>
 
+#include <fxbench/core/detail/contention.hpp>
 #include <fxbench/core/detail/pairs.hpp>
 #include <fxbench/core/interleave.hpp>
 #include <fxbench/core/measure.hpp>
@@ -340,6 +341,54 @@ TEST_CASE("new pairs of processes tell a small change from noise and from their 
   CHECK(pairs == 200);
 }
 
+TEST_CASE("a small change is found among calls that wait whole time slices for a core") {
+  Noise noise;
+  Seconds time{};
+  bool keeps_all = false;
+  const auto side = [&](double scale) {
+    return [&, scale](const MeasureOptions&) {
+      Measurement round;
+      Seconds waited{};
+      for (int i = 0; i < 3; ++i) {
+        const Seconds wait = noise.uniform() < 0.5 ? 4ms : 0ms;
+        waited += wait;
+        round.samples.push_back(3.5ms * scale * (1 + 0.08 * noise()) + wait);
+      }
+      const Seconds elapsed = 3 * detail::mean(round.samples);
+      if (!keeps_all) detail::keep_least_disturbed(round, waited / elapsed);
+      time += 2 * elapsed;
+      return round;
+    };
+  };
+  const auto count_slower = [&](double scale) {
+    constexpr Tolerance tolerance{.rtol = 0.05};
+    const auto clock = [&] { return time; };
+    const auto another = [&] {
+      return detail::interleave({side(1), side(scale)}, {}, tolerance, clock, 5s);
+    };
+    int found = 0;
+    for (int i = 0; i < 100; ++i) {
+      const Interleaved times = detail::over_pairs(another(), another, tolerance, 120s, clock);
+      found += times.comparisons[1].value().verdict == Verdict::slower ? 1 : 0;
+    }
+    return found;
+  };
+  CHECK(count_slower(1.1) >= 95);
+  CHECK(count_slower(1) <= 1);
+  keeps_all = true;
+  CHECK(count_slower(1.1) < 50);
+}
+
+TEST_CASE("slow calls that waiting does not explain still count on a busy machine") {
+  Measurement round;
+  round.samples = {20ms, 2ms, 20ms};
+  detail::keep_least_disturbed(round, 0.5);
+  CHECK(round.samples.size() == 3);
+  round.samples = {8ms, 4ms, 8ms};
+  detail::keep_least_disturbed(round, 0.4);
+  CHECK(round.samples == std::vector<Seconds>{4ms});
+}
+
 TEST_CASE("pairs of processes end with a failure, and when the time is up") {
   Machine machine{[](std::size_t) { return Seconds(5ms); }};
   int pairs = 0;
@@ -349,7 +398,7 @@ TEST_CASE("pairs of processes end with a failure, and when the time is up") {
     return detail::over_pairs(at_odds(), another, {}, patience, [&] { return machine.time; });
   };
   CHECK(over(at_odds, 120s).comparisons[1].value().verdict == Verdict::inconclusive);
-  CHECK(pairs == 10);
+  CHECK(pairs == 20);
   over(at_odds, 0s);
   CHECK(pairs == 2);
   const auto broken = [] { return Interleaved{{{}, Measurement::failed("broke")}, {{}, {}}}; };

@@ -80,12 +80,8 @@ inline double student_t99(std::size_t degrees) {
   return 2.5758 + x * (4.9165 + x * (8.8347 + x * (12.144 + x * 12.059)));
 }
 
-/// A 99% interval for the centre of two or more independent values. From eight values on, a fifth
-/// is trimmed from each end (Tukey and McLaughlin), so that one disturbed value cannot widen it.
-inline Interval<double> centre_interval(const std::vector<double>& values) {
-  if (values.size() < 2) throw Error("an interval needs two values");
-  std::vector<double> ranks = sorted(values);
-  const std::size_t cut = ranks.size() < 8 ? 0 : ranks.size() / 5;
+/// Tukey and McLaughlin's 99% interval for the mean of `ranks` without `cut` values at each end.
+inline Interval<double> trimmed_interval(std::vector<double> ranks, std::size_t cut) {
   const auto offset = static_cast<std::ptrdiff_t>(cut);
   const std::vector<double> kept(ranks.begin() + offset, ranks.end() - offset);
   for (double& value : ranks) value = std::clamp(value, kept.front(), kept.back());
@@ -95,6 +91,18 @@ inline Interval<double> centre_interval(const std::vector<double>& values) {
   const auto count = static_cast<double>(kept.size());
   const double margin = student_t99(kept.size() - 1) * std::sqrt(squares / (count * (count - 1)));
   return {mean(kept) - margin, mean(kept) + margin};
+}
+
+/// An interval for the centre of two or more independent values. From eight values on, a fifth is
+/// trimmed from each end, so that one disturbed value cannot widen it. A busy machine disturbs
+/// half of them, so from thirty on two fifths are, if that narrows it by a quarter.
+inline Interval<double> centre_interval(const std::vector<double>& values) {
+  if (values.size() < 2) throw Error("an interval needs two values");
+  const std::vector<double> ranks = sorted(values);
+  const Interval<double> usual = trimmed_interval(ranks, ranks.size() < 8 ? 0 : ranks.size() / 5);
+  if (ranks.size() < 30) return usual;
+  const Interval<double> deep = trimmed_interval(ranks, ranks.size() * 2 / 5);
+  return deep.high - deep.low < 0.75 * (usual.high - usual.low) ? deep : usual;
 }
 
 }  // namespace detail

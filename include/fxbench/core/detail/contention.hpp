@@ -8,8 +8,10 @@
 #include <string>
 #include <system_error>
 #include <utility>
+#include <vector>
 
 #include <fxbench/core/measurement.hpp>
+#include <fxbench/core/statistics.hpp>
 #include <fxbench/core/units.hpp>
 
 namespace fxbench::detail {
@@ -36,6 +38,15 @@ inline bool was_starved(const Measurement& measurement) {
   return std::find(warnings.begin(), warnings.end(), busy_warning) != warnings.end();
 }
 
+/// Keeps only the quickest sample of a round that spent `waiting`, a share of its time, without a
+/// core. Waits come in whole time slices, which hide a small change in the other samples. All are
+/// kept if they differ by more than the waits explain, since that is the program's own doing.
+inline void keep_least_disturbed(Measurement& round, double waiting) {
+  if (!round.ok() || round.samples.empty() || !round.kernels.empty()) return;
+  const Seconds quickest = std::ranges::min(round.samples);
+  if (mean(round.samples) * (1 - waiting) <= 1.3 * quickest) round.samples = {quickest};
+}
+
 /// One stalled OpenMP thread turns a 50 µs operator into a steady 8 ms, which looks like a result.
 class ContentionWatch {
  public:
@@ -43,9 +54,11 @@ class ContentionWatch {
   explicit ContentionWatch(std::function<Seconds()> waited = [] { return time_without_a_core(); })
       : waited_(std::move(waited)) {}
 
+  /// The waits of all threads, as a share of the time so far.
+  [[nodiscard]] double waiting() const { return (waited_() - before_) / (now() - start_); }
+
   [[nodiscard]] bool was_starved() const {
-    const Seconds elapsed = now() - start_;
-    return elapsed > Seconds{0.01} && waited_() - before_ > 0.2 * elapsed;
+    return now() - start_ > Seconds{0.01} && waiting() > 0.2;
   }
 
   static void warn(Measurement& measurement) {

@@ -24,39 +24,40 @@ FXBENCH_LAZY Interleaved pooled(const std::vector<Interleaved>& pairs, Tolerance
   double within = 0;
   for (const Interleaved& pair : pairs) {
     const Comparison own = pair.comparisons[1].value();
-    logs.push_back(std::log(own.ratio));
+    logs.push_back(std::log(own.ratio_low * own.ratio_high) / 2);
     within = std::hypot(within, std::log(own.ratio_high / own.ratio_low) / 2);
   }
   const double centre = mean(logs);
   double between = 0;
-  std::size_t typical = 0;
-  for (std::size_t i = 0; i < logs.size(); ++i) {
-    between = std::hypot(between, logs[i] - centre);
-    if (std::abs(logs[i] - centre) < std::abs(logs[typical] - centre)) typical = i;
-  }
+  for (const double own : logs) between = std::hypot(between, own - centre);
   const auto count = static_cast<double>(logs.size());
   const double margin = std::max(within / count, 2 * between / std::sqrt(count * (count - 1)));
-  Interleaved times = pairs[typical];
+  Interleaved times = *std::ranges::min_element(pairs, {}, [&](const Interleaved& pair) {
+    return std::abs(std::log(pair.comparisons[1].value().ratio) - centre);
+  });
   times.comparisons[1] = judge(times.measurements[0].median(), times.measurements[1].median(),
                                {std::exp(centre - margin), std::exp(centre + margin)}, tolerance);
   return times;
 }
 
-/// Half of the tolerance is enough for a slowdown, since one that is overlooked passes its gate.
+/// A slowdown that is overlooked passes its gate. So half of the tolerance is enough for one, and
+/// so is an interval that reaches to twice the tolerance.
 inline bool looks_changed(const Interleaved& times, Tolerance tolerance) {
   const Seconds before = times.measurements[0].median();
   const Seconds after = times.measurements[1].median();
+  const double worst = times.comparisons[1].value().ratio_high;
+  if (worst > 1 && differs(before, before * std::sqrt(worst), tolerance)) return true;
   if (after > before) tolerance = {tolerance.rtol / 2, tolerance.atol / 2};
   return differs(before, after, tolerance);
 }
 
 /// A small difference in the `first` pair takes a second. More follow while it stays open, up to
-/// ten, but none begins after `patience`. `another` times the two sides in new processes.
+/// twenty, but none begins after `patience`. `another` times the two sides in new processes.
 FXBENCH_LAZY Interleaved over_pairs(Interleaved first, const std::function<Interleaved()>& another,
                                     Tolerance tolerance, Seconds patience,
                                     const std::function<Seconds()>& clock = now) {
   constexpr double plain = 1.3;  // Two processes of the same code are seldom a tenth apart.
-  constexpr std::size_t most_pairs = 10;
+  constexpr std::size_t most_pairs = 20;
   const auto found = first.comparisons[1];
   if (!found || !looks_changed(first, tolerance)) return first;
   if (found->ratio_low > plain || found->ratio_high < 1 / plain) return first;

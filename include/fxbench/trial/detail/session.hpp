@@ -129,6 +129,15 @@ class BasicSession {
              const MeasureOptions& options, Tolerance tolerance = {}, const TurnHooks& hooks = {}) {
     drop_reference();
     Timed timed{.problems = std::vector<std::optional<Problem>>(specs.size())};
+    const auto waited = [&] { return time_without_cores(specs); };
+    ContentionWatch watch(waited);
+    const auto take_round = [&](Side& own, const MeasureOptions& round) {
+      if (!options_.renews || !watch.was_starved()) return own.sample(phase, timer, round);
+      const ContentionWatch during(waited);
+      Measurement result = own.sample(phase, timer, round);
+      keep_least_disturbed(result, during.waiting());
+      return result;
+    };
     std::vector<Candidate> candidates;
     for (std::size_t i = 0; i < specs.size(); ++i) {
       held_.at(specs[i]).timed = true;
@@ -136,20 +145,19 @@ class BasicSession {
         if (hooks.before) hooks.before(specs[i]);
         Measurement result;
         std::optional<Problem>& problem = timed.problems[i] = problem_in(specs[i], phase);
-        if (!problem)
-          problem = attempt([&] { result = side(specs[i]).sample(phase, timer, round); });
+        if (!problem) problem = attempt([&] { result = take_round(side(specs[i]), round); });
         if (problem) result = problem->as_measurement(timer.name);
         if (hooks.after) hooks.after(result);
         return result;
       });
     }
-    const ContentionWatch watch([&] { return time_without_cores(specs); });
     const auto take_times = [&] {
       if (subject_->is_crowded()) return one_by_one(candidates, options, tolerance);
       return interleave(candidates, options, tolerance, now, patience(specs, options));
     };
     const auto in_new_processes = [&] {
       for (const std::string& spec : specs) side(spec).renew();
+      watch = ContentionWatch(waited);  // New processes count their waits from zero.
       return take_times();
     };
     timed.times = take_times();
