@@ -389,6 +389,21 @@ TEST_CASE("slow calls that waiting does not explain still count on a busy machin
   CHECK(round.samples == std::vector<Seconds>{4ms});
 }
 
+TEST_CASE("two disturbed pairs of processes do not decide the size of a change") {
+  Machine machine{[](std::size_t) { return Seconds(5ms); }};
+  int pairs = 0;
+  const auto another = [&] {
+    if (++pairs > 2) return machine.race({1, 1.1}, {.rtol = 0.05});
+    Interleaved disturbed = machine.race({1, 2}, {});
+    disturbed.comparisons[1] = Comparison{2, 1.1, 2, Verdict::slower};
+    return disturbed;
+  };
+  const Interleaved times = detail::over_pairs(another(), another, {.rtol = 0.05}, 120s);
+  const Comparison found = times.comparisons[1].value();
+  CHECK(found.verdict == Verdict::slower);
+  CHECK(found.ratio == Approx(1.1));
+}
+
 TEST_CASE("pairs of processes end with a failure, and when the time is up") {
   Machine machine{[](std::size_t) { return Seconds(5ms); }};
   int pairs = 0;

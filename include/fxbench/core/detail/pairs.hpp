@@ -66,10 +66,12 @@ FXBENCH_LAZY Interleaved over_pairs(Interleaved first, const std::function<Inter
   while (true) {
     if (!pairs.emplace_back(another()).comparisons[1]) return pairs.back();
     Interleaved times = pooled(pairs, tolerance);
-    if (times.comparisons[1].value().verdict != Verdict::inconclusive ||
-        !looks_changed(times, tolerance) || pairs.size() == most_pairs || clock() >= deadline) {
-      return times;
-    }
+    const Comparison all = times.comparisons[1].value();
+    // Two disturbed pairs can agree on the verdict, and both be far from the change's true size.
+    const bool open =
+        all.verdict == Verdict::inconclusive || all.ratio_high > plain * all.ratio_low;
+    if (!open || !looks_changed(times, tolerance)) return times;
+    if (pairs.size() == most_pairs || clock() >= deadline) return times;
   }
 }
 
