@@ -352,7 +352,7 @@ TEST_CASE("a small change is found among calls that wait whole time slices for a
       for (int i = 0; i < 3; ++i) {
         const Seconds wait = noise.uniform() < 0.5 ? 4ms : 0ms;
         waited += wait;
-        round.samples.push_back(3.5ms * scale * (1 + 0.08 * noise()) + wait);
+        round.samples.emplace_back(3.5ms * scale * (1 + 0.08 * noise()) + wait);
       }
       const Seconds elapsed = 3 * detail::mean(round.samples);
       if (!keeps_all) detail::keep_least_disturbed(round, waited / elapsed);
