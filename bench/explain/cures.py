@@ -15,7 +15,7 @@ CURES = Path(__file__).parents[2] / "tests/models/cures.py"
 
 def outcome(fxbench: str, target: str) -> tuple[str, str]:
     with tempfile.TemporaryDirectory() as folder:
-        command = [fxbench, "report", target, "-o", folder, "-q", "--explain=1", "--timers=wall"]
+        command = [fxbench, "report", target, "-o", folder, "-q", "--explain", "--timers=wall"]
         text = subprocess.run(command, stdout=subprocess.PIPE, text=True).stdout
         report = json.loads(Path(folder, "report.json").read_text())
     step = " ".join(text.partition("\nNext")[2].partition("\nSaved")[0].split())

@@ -307,6 +307,21 @@ TEST_CASE("on a machine with two speeds, both medians are taken at the same one"
   }
 }
 
+TEST_CASE("an interval covers the true centre about 99 times in 100") {
+  std::mt19937 random(1);  // NOLINT(cert-msc32-c,cert-msc51-cpp)
+  std::normal_distribution<double> normal;
+  for (const std::size_t count : {5U, 12U, 30U, 50U}) {
+    int missed = 0;
+    std::vector<double> values(count);
+    for (int i = 0; i < 10'000; ++i) {
+      for (double& value : values) value = normal(random);
+      const auto [low, high] = detail::centre_interval(values);
+      missed += low > 0 || high < 0 ? 1 : 0;
+    }
+    CHECK_MESSAGE(missed < 160, count);
+  }
+}
+
 TEST_CASE("new pairs of processes tell a small change from noise and from their own differences") {
   Noise noise;
   double within = 0.6;

@@ -5,7 +5,7 @@ import re
 
 import pytest
 from support import HERE, QUICK_WHOLE, bugs_of_2_11, empty_cache, python, report, thorough
-from test_explain import explain
+from test_explain import BUGS, explain
 
 CURES = HERE.parent / "models/cures.py"
 AOT = "compile:backend=aot_eager"
@@ -87,6 +87,21 @@ def test_a_cure_for_a_failure_is_shown_though_a_mismatch_remains(tmp_path):
     assert '"layout_optimization": False' in found["half_cure"]["workaround"]
     assert "This removes the failure, but the results are then wrong" in text
     assert found["verified"] and "self.weight.data *= 0.5" in found["workaround"]
+
+
+@thorough
+@bugs_of_2_11
+def test_a_report_explains_a_deviation_too(tmp_path):
+    target = f"{BUGS}:signed_minimum"
+    done = report(tmp_path, target, "--explain", "--rtol=100", *QUICK_WHOLE)
+    assert "its values match eager, but output 0 has zeros of another sign" in done.answer
+    [found] = done.rows("explanations")
+    assert found["verified"] and "If that difference matters" in done.answer
+    *before, last = found["workaround"].splitlines()
+    lines = [f"{BUGS.read_text()}\nmodel, args = signed_minimum()", *before, f"compiled = {last}"]
+    same = "assert compiled(*args).signbit().equal(model(*args).signbit())"
+    (script := tmp_path / "pasted.py").write_text("\n".join([*lines, same]))
+    assert python(script).returncode == 0
 
 
 @thorough

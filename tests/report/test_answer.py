@@ -133,6 +133,15 @@ def test_a_search_that_found_nothing_comes_after_what_is_known(answer):
     assert answer(wrong).endswith("The cause is a pass. Next Paste this, which was tried: cure()")
 
 
+def test_a_deviation_is_named_and_so_is_its_cure(answer):
+    other = with_runs(whole(2), compiled(1, deviations=["output 0 has other strides"]))
+    assert "Right? Yes, its values match eager, but output 0 has other strides." in answer(other)
+    found = {"target": "m.py:f", "spec": "inductor", "kind": "mismatch", "cause": "a pass"}
+    other["explanations"] = [found | {"verified": True, "workaround": "cure()"}]
+    assert "That difference comes from a pass." in answer(other)
+    assert answer(other).endswith("If that difference matters, paste this, which was tried: cure()")
+
+
 def test_a_tuned_program_is_not_sent_to_be_tuned(tmp_path):
     assert printed(tmp_path, tuned()).endswith("Paste the lines that the tuning found.\n")
     assert printed(tmp_path, tuned(code="")).endswith("Nothing is left to do.\n")

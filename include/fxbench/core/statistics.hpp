@@ -95,14 +95,18 @@ inline Interval<double> trimmed_interval(std::vector<double> ranks, std::size_t 
 
 /// An interval for the centre of two or more independent values. From eight values on, a fifth is
 /// trimmed from each end, so that one disturbed value cannot widen it. A busy machine disturbs
-/// half of them, so from thirty on two fifths are, if that narrows it by a quarter.
+/// half of them, so from thirty on two fifths are, if that narrows it. The narrower of two
+/// intervals is often so by luck, so the second is widened first, by as much as keeps them at about
+/// 99%.
 inline Interval<double> centre_interval(const std::vector<double>& values) {
   if (values.size() < 2) throw Error("an interval needs two values");
   const std::vector<double> ranks = sorted(values);
   const Interval<double> usual = trimmed_interval(ranks, ranks.size() < 8 ? 0 : ranks.size() / 5);
   if (ranks.size() < 30) return usual;
-  const Interval<double> deep = trimmed_interval(ranks, ranks.size() * 2 / 5);
-  return deep.high - deep.low < 0.75 * (usual.high - usual.low) ? deep : usual;
+  const auto [low, high] = trimmed_interval(ranks, ranks.size() * 2 / 5);
+  const double more = 0.35 * (high - low);
+  const Interval<double> deep{low - more, high + more};
+  return deep.high - deep.low < usual.high - usual.low ? deep : usual;
 }
 
 }  // namespace detail

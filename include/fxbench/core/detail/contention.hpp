@@ -16,18 +16,23 @@
 
 namespace fxbench::detail {
 
-/// How long a process's threads have been ready to run with no core free. Zero if Linux does not
-/// say.
+/// How long a thread has been ready to run with no core free. A process's own folder in /proc gives
+/// that of its main thread. Zero if Linux does not say.
+inline Seconds wait_of_thread(const std::filesystem::path& folder) {
+  double running = 0;
+  double waiting = 0;
+  std::ifstream(folder / "schedstat") >> running >> waiting;
+  return Seconds(waiting * 1e-9);
+}
+
+/// The sum over a process's threads, which can be more than the time that has passed.
 inline Seconds time_without_a_core(const std::string& process = "self") {
-  double total = 0;
+  Seconds total{};
   std::error_code error;
   for (std::filesystem::directory_iterator task("/proc/" + process + "/task", error), end;
-       !error && task != end; task.increment(error)) {
-    double running = 0;
-    double waiting = 0;
-    if (std::ifstream(task->path() / "schedstat") >> running >> waiting) total += waiting;
-  }
-  return Seconds(total * 1e-9);
+       !error && task != end; task.increment(error))
+    total += wait_of_thread(task->path());
+  return total;
 }
 
 inline constexpr const char* busy_warning =
@@ -38,9 +43,10 @@ inline bool was_starved(const Measurement& measurement) {
   return std::find(warnings.begin(), warnings.end(), busy_warning) != warnings.end();
 }
 
-/// Keeps only the quickest sample of a round that spent `waiting`, a share of its time, without a
-/// core. Waits come in whole time slices, which hide a small change in the other samples. All are
-/// kept if they differ by more than the waits explain, since that is the program's own doing.
+/// Keeps only the quickest sample of a round whose calling thread spent `waiting`, a share of its
+/// time, without a core. Waits come in whole time slices, which hide a small change in the other
+/// samples. All are kept if they differ by more than the waits explain, since that is the program's
+/// own doing.
 inline void keep_least_disturbed(Measurement& round, double waiting) {
   if (!round.ok() || round.samples.empty() || !round.kernels.empty()) return;
   const Seconds quickest = std::ranges::min(round.samples);
@@ -50,11 +56,11 @@ inline void keep_least_disturbed(Measurement& round, double waiting) {
 /// One stalled OpenMP thread turns a 50 µs operator into a steady 8 ms, which looks like a result.
 class ContentionWatch {
  public:
-  /// `waited` adds up `time_without_a_core` over the processes that are timed.
+  /// `waited` adds up the waits of the threads that are watched.
   explicit ContentionWatch(std::function<Seconds()> waited = [] { return time_without_a_core(); })
       : waited_(std::move(waited)) {}
 
-  /// The waits of all threads, as a share of the time so far.
+  /// Their waits, as a share of the time so far.
   [[nodiscard]] double waiting() const { return (waited_() - before_) / (now() - start_); }
 
   [[nodiscard]] bool was_starved() const {

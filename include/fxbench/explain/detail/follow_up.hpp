@@ -34,7 +34,8 @@ class TopFindings {
       const Inquiry inquiry = inquiry_into(finding);
       const bool explains = explained < options_->explain;
       const bool is_graph = !finding.graph.empty();
-      if (!explains && (!is_graph || minimized >= options_->minimize)) continue;
+      const bool shrinks = is_graph && finding.kind != Finding::Kind::deviation;
+      if (!explains && (!shrinks || minimized >= options_->minimize)) continue;
       if (!done.emplace(finding.graph + finding.target, finding.spec, inquiry.when).second)
         continue;
       explained += explains ? 1 : 0;
@@ -74,7 +75,8 @@ class TopFindings {
     const std::vector<std::string> specs = names_of(pool_->specs);
     std::erase_if(all, [&](const Finding& finding) {
       return finding.excuse == Finding::Excuse::fixed_cost ||
-             (finding.kind > Kind::slower && finding.kind != Kind::breaks) ||
+             (finding.kind > Kind::slower && finding.kind != Kind::breaks &&
+              finding.kind != Kind::deviation) ||
              std::count(specs.begin(), specs.end(), finding.spec) == 0 ||
              (finding.graph.empty() && named(pool_->specs, finding.spec, "spec").is_eager);
     });
@@ -90,9 +92,10 @@ class TopFindings {
           (run_of(finding) != nullptr && std::none_of(all.begin(), all.end(), covers)))
         kept.push_back(finding);
     }
-    sort_stably(kept, [](const Finding& a, const Finding& b) {
-      return a.kind <= Kind::failed && b.kind > Kind::failed;
-    });
+    const auto rank = [](Kind kind) {
+      return kind <= Kind::failed ? 0 : kind == Kind::deviation ? 2 : 1;
+    };
+    sort_stably(kept, [&](auto& a, auto& b) { return rank(a.kind) < rank(b.kind); });
     return kept;
   }
 

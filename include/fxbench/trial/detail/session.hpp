@@ -133,7 +133,7 @@ class BasicSession {
     ContentionWatch watch(waited);
     const auto take_round = [&](Side& own, const MeasureOptions& round) {
       if (!options_.renews || !watch.was_starved()) return own.sample(phase, timer, round);
-      const ContentionWatch during(waited);
+      const ContentionWatch during([&] { return wait_of_thread("/proc/" + own.process()); });
       Measurement result = own.sample(phase, timer, round);
       keep_least_disturbed(result, during.waiting());
       return result;
@@ -155,7 +155,9 @@ class BasicSession {
       if (subject_->is_crowded()) return one_by_one(candidates, options, tolerance);
       return interleave(candidates, options, tolerance, now, patience(specs, options));
     };
+    bool was_busy = false;
     const auto in_new_processes = [&] {
+      was_busy = was_busy || watch.was_starved();
       for (const std::string& spec : specs) side(spec).renew();
       watch = ContentionWatch(waited);  // New processes count their waits from zero.
       return take_times();
@@ -164,7 +166,7 @@ class BasicSession {
     if (options_.renews && specs.size() == 2)
       timed.times = over_pairs(timed.times, in_new_processes, tolerance, 240 * options.budget);
     std::vector<Measurement>& measurements = timed.times.measurements;
-    if (watch.was_starved())
+    if (was_busy || watch.was_starved())
       std::for_each(measurements.begin(), measurements.end(), ContentionWatch::warn);
     return timed;
   }

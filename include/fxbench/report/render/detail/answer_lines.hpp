@@ -28,9 +28,10 @@ struct AnswerLine {
 FXBENCH_LAZY std::string as_sentence(std::string text) {
   const std::string first = text.substr(0, text.find_first_of(" ,"));
   if (is_among(first,
-               {"the",  "it",    "its",     "only",      "no",      "not",     "nothing",
-                "none", "under", "kernels", "graph",     "graphs",  "kernel",  "recompilations",
-                "both", "this",  "leave",   "compiling", "forward", "backward"}))
+               {"the",     "it",      "its",     "only",  "no",     "not",    "nothing",
+                "none",    "under",   "kernels", "graph", "graphs", "kernel", "recompilations",
+                "both",    "this",    "that",    "make",  "paste",  "leave",  "compiling",
+                "forward", "backward"}))
     text[0] = static_cast<char>(std::toupper(text[0]));
   const bool is_open =
       text.ends_with(':') || text.ends_with('.') || text.find(tune_command_name) != text.npos;

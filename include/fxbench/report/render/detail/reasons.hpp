@@ -130,7 +130,10 @@ class Reasoner {
 
   FXBENCH_LAZY void add_explanations() {
     for (const Explanation& found : report_.explanations) {
-      if (!is_its(found) || (own_.fault != nullptr) != (found.kind < When::slower)) continue;
+      const bool deviates =
+          own_.fault == nullptr && found.kind == When::mismatch && !own_.deviation.empty();
+      if (!is_its(found) || (own_.fault != nullptr || deviates) != (found.kind < When::slower))
+        continue;
       // A graph's loss that the whole run wins back is no reason for anything.
       if (found.kind == When::slower && part_.has_run() && own_.speed() == Verdict::faster)
         continue;
@@ -138,23 +141,24 @@ class Reasoner {
       if (found.kind == When::breaks) {
         reason.why = found.description;
       } else if (!found.cause.empty()) {
-        reason.why = "the cause is " + found.cause +
+        reason.why = (deviates ? "that difference comes from " : "the cause is ") + found.cause +
                      (found.first_wrong ? ", first in " + found.first_wrong->name +
                                               at_line(found.first_wrong->source)
                                         : "");
       } else if (found.minimized && !found.minimized->operators.empty()) {
         const OperatorAt& op = found.first_wrong.value_or(found.minimized->operators.back());
-        reason.why =
-            "it comes down to " + op.name + at_line(op.source) + ", and no setting is the cause";
+        reason.why = (deviates ? "that difference" : "it") + std::string(" comes down to ") +
+                     op.name + at_line(op.source) + ", and no setting is the cause";
       } else if (own_.fault != nullptr) {
         reason.why = no_cause;
       } else {
         found_no_cause_ = true;  // Whatever else is known says more.
       }
       if (found.verified) {
-        reason.next = found.cause_kind == Explanation::Cause::line
-                          ? "Make this change, which was tried:"
-                          : "Paste this, which was tried:";
+        reason.next =
+            std::string(deviates ? "If that difference matters, " : "") +
+            (found.cause_kind == Explanation::Cause::line ? "make this change" : "paste this") +
+            ", which was tried:";
         reason.code = found.workaround;
       } else if (!found.advice.empty()) {
         reason.next = change_at(found.advice[0].source, found.advice[0].change);

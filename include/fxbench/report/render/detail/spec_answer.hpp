@@ -40,6 +40,7 @@ struct SpecAnswer {
   std::string verdict{};  ///< A word or two, such as "right" or "partly checked".
   Tone tone = Tone::plain;
   std::string right{};
+  std::string deviation{};  ///< The first difference that is no mismatch. `right` names it too.
   std::string faster{};
   std::string memory{};
   std::string compiling{};
@@ -162,6 +163,8 @@ class SpecAnswerer {
     const Row* least = found_.timed;
     for (const Row* row : rows_) {
       if (row->measurement.ok() && row->checked < least->checked) least = row;
+      if (found_.deviation.empty() && !row->deviations.empty())
+        found_.deviation = row->deviations[0];
     }
     const std::string reference = part_.against().empty() ? "eager" : part_.against();
     if (least->checked == Checked::no) {
@@ -178,6 +181,10 @@ class SpecAnswerer {
     } else if (old_fault != nullptr) {
       rule("right", Tone::good,
            "Yes, and in " + reference + " it is not: " + gist(old_fault->measurement.reason));
+    } else if (!found_.deviation.empty()) {
+      rule("right", Tone::good,
+           "Yes, its values match " + reference + extent() + ", but " +
+               gist(against_other(found_.deviation, reference)));
     } else {
       const bool is_reference = found_.spec == "eager" && part_.against().empty();
       rule("right", Tone::good,
