@@ -93,7 +93,7 @@ def test_a_cure_for_a_failure_is_shown_though_a_mismatch_remains(tmp_path):
 @bugs_of_2_11
 def test_a_report_explains_a_deviation_too(tmp_path):
     target = f"{BUGS}:signed_minimum"
-    done = report(tmp_path, target, "--explain", "--rtol=100", *QUICK_WHOLE)
+    done = report(tmp_path, target, "--explain", "--rtol=0.99", *QUICK_WHOLE)
     assert "its values match eager, but output 0 has zeros of another sign" in done.answer
     [found] = done.rows("explanations")
     assert found["verified"] and "If that difference matters" in done.answer

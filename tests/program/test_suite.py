@@ -65,7 +65,7 @@ def test_a_folder_is_its_problems(tmp_path):
     assert (score["spec"], score["correct"], score["total"]) == ("again", 3, 4)
     assert " is right on " in shown.stdout.partition("\ntarget ")[0] and "lines" not in done.json
     assert "in no score: suite/more/sizes.py, suite/sizes.py." in shown.stdout
-    first = re.search(r"1_a\.py \(1/6\): again: .+ by wall", shown.stderr)
+    first = re.search(r"1_a\.py \(1/6\): again by wall: .+", shown.stderr)
     assert re.search(r"\d done, \d left, about \d+ s to go", shown.stderr[first.end() :])
 
 

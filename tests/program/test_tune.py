@@ -1,6 +1,7 @@
 """The search for the fastest settings. The lines that it prints are run with plain PyTorch too."""
 
 import json
+import re
 import signal
 import subprocess
 import time
@@ -67,6 +68,8 @@ def test_gains_are_joined_and_what_is_wrong_lucky_or_crashes_is_left_out(tmp_pat
     assert len(confirmed) == 2 and tuning["ratio"] == max(one["ratio"] for one in confirmed)
     assert tuning["repaid_over_eager"] > 0 and tuning["peak_bytes"] > 0
     assert "at the top of the program" in done.text and "Confirmed in new" in done.text
+    assert re.search(r"first +search .* faster than plain at [\d.]+ ms", done.text)
+    assert re.search(r"Compiling is repaid after .* against eager", done.text)
     timed = sum(one["status"] == "ok" for one in tuning["trials"])
     assert (tmp_path / "report.html").read_text().count("<circle") == timed
     assert "torch.planted_second = True" in (tmp_path / "report.md").read_text()
@@ -220,3 +223,4 @@ def test_cuda_graphs_are_found_where_the_host_is_the_limit(tmp_path):
     tuning, _ = tune(tmp_path, "launches", "--device", "cuda", coarse=[], device="cuda")
     assert "cuda_graphs" in tuning["switches"] and tuning["verified"]
     assert "is the host's" in tuning["notes"][0]
+    assert not any({"cuda_graphs", "cpp_wrapper"} <= set(t["switches"]) for t in tuning["trials"])

@@ -1,5 +1,6 @@
 """The default text: is it right, is it faster, why, and what next."""
 
+import json
 import re
 
 import pytest
@@ -221,6 +222,13 @@ def test_against_another_version_the_verdict_comes_first(answer, tmp_path, old, 
     assert "no time" not in failures
     alone = run("gate", tmp_path, "slower").stdout
     assert ("no time to compare" in alone) == (gate in ("mismatch", "failed"))
+
+
+def test_a_gate_calls_a_live_model_by_its_own_name(tmp_path):
+    content = json.dumps(with_runs(whole(2), compiled(1, graphs=0)))
+    live = content.replace("m.py:f", "/out/live-0123456789ab/Net.py:the_Net")
+    failures = run("gate", save(tmp_path, json.loads(live)), "slower").stdout
+    assert "nothing of Net was compiled" in failures
 
 
 def test_against_another_version_it_says_what_changed(answer):

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include <fxbench/core/error.hpp>
+#include <fxbench/report/detail/section.hpp>
 #include <fxbench/report/findings.hpp>
 
 namespace fxbench::detail {
@@ -70,7 +71,7 @@ inline std::vector<std::string> gate_failures(const Report& report,
   }
   for (const Row& run : report.runs) {
     if (run.other || run.graphs != 0 || !run.measurement.ok()) continue;
-    add_once(failures, "the gate failed: nothing of " + printable(run.target) +
+    add_once(failures, "the gate failed: nothing of " + printable(shown_name(run.target)) +
                            " was compiled under " + printable(run.spec));
   }
   const auto compares_times = [](const Section& s) {
@@ -106,7 +107,7 @@ inline std::vector<std::string> gate_failures(const Report& report,
     const Row* before = report.find_run(run.target, in_other_version(run.spec), run.timer);
     if (needs_times && before != nullptr && before->measurement.ok() &&
         is_fault(run.measurement.status)) {
-      add_once(failures, "the gate failed: " + printable(run.target) +
+      add_once(failures, "the gate failed: " + printable(shown_name(run.target)) +
                              " has no time to compare under " + printable(run.spec) +
                              ", where it had one");
     }

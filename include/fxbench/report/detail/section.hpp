@@ -15,6 +15,15 @@
 
 namespace fxbench::detail {
 
+/// A live model goes by its own name. The Python package saves its copy as
+/// "live-0123456789ab/NAME.py:the_NAME".
+FXBENCH_LAZY std::string shown_name(const std::string& target) {
+  constexpr std::string_view function = ".py:the_";
+  const std::size_t name = target.rfind(function);
+  const bool is_copy = name != target.npos && target.rfind("live-", name) != target.npos;
+  return is_copy ? target.substr(name + function.size()) : target;
+}
+
 /// A target's runs, with the comparisons that a graph has stored, so that one code serves both.
 struct WholeRun {
   TargetSummary target{};

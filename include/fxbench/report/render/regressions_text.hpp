@@ -9,6 +9,7 @@
 
 #include <fxbench/core/detail/json.hpp>
 #include <fxbench/core/detail/table.hpp>
+#include <fxbench/report/detail/section.hpp>
 #include <fxbench/report/file.hpp>
 #include <fxbench/report/regressions.hpp>
 #include <fxbench/report/render/detail/lines_table.hpp>

@@ -34,14 +34,14 @@ class Progress {
           std::to_string(numbers_.size()) + "): " + doing);
   }
 
-  /// Of a whole run: "inductor: 1.61 times faster by wall".
+  /// Of a whole run: "inductor by wall: 1.61 times faster".
   FXBENCH_LAZY void show_results(const Task& task, const std::string& timer) {
     std::vector<std::string> parts;
     for (const Row& run : context_->store->runs_of(task.name)) {
       const std::optional<Comparison>& found = run.change ? run.change : run.comparison;
       if (!found || run.timer != timer) continue;
-      parts.push_back(run.spec + ": " + speed_words(*found, context_->options.tolerance) + " by " +
-                      timer);
+      parts.push_back(run.spec + " by " + timer + ": " +
+                      speed_words(*found, context_->options.tolerance));
     }
     if (!parts.empty()) say(task.name, join(parts, "; "));
   }

@@ -11,6 +11,7 @@
 
 #include <fxbench/core/detail/contention.hpp>
 #include <fxbench/core/lazy.hpp>
+#include <fxbench/report/detail/section.hpp>
 #include <fxbench/report/render/detail/change_words.hpp>
 
 namespace fxbench::detail {

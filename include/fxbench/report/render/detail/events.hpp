@@ -10,6 +10,7 @@
 #include <fxbench/graph/graph.hpp>
 #include <fxbench/graph/print.hpp>
 #include <fxbench/report/detail/numbers.hpp>
+#include <fxbench/report/detail/section.hpp>
 #include <fxbench/report/record.hpp>
 #include <fxbench/report/render/detail/words.hpp>
 

@@ -12,6 +12,7 @@
 #include <fxbench/core/lazy.hpp>
 #include <fxbench/report/detail/line_summary.hpp>
 #include <fxbench/report/detail/numbers.hpp>
+#include <fxbench/report/detail/section.hpp>
 #include <fxbench/report/explanation.hpp>
 #include <fxbench/report/render/detail/words.hpp>
 

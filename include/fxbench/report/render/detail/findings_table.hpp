@@ -12,6 +12,7 @@
 
 #include <fxbench/core/detail/table.hpp>
 #include <fxbench/core/lazy.hpp>
+#include <fxbench/report/detail/section.hpp>
 #include <fxbench/report/findings.hpp>
 #include <fxbench/report/render/detail/words.hpp>
 

@@ -9,6 +9,7 @@
 
 #include <fxbench/core/lazy.hpp>
 #include <fxbench/report/detail/overlap.hpp>
+#include <fxbench/report/detail/section.hpp>
 #include <fxbench/report/render/detail/words.hpp>
 
 namespace fxbench::detail {

@@ -9,6 +9,8 @@
 #include <fxbench/core/detail/table.hpp>
 #include <fxbench/core/lazy.hpp>
 #include <fxbench/report/detail/compile_cost.hpp>
+#include <fxbench/report/detail/section.hpp>
+#include <fxbench/report/detail/speed_words.hpp>
 #include <fxbench/report/render/detail/explanation_words.hpp>
 #include <fxbench/report/tuning.hpp>
 
@@ -50,12 +52,17 @@ FXBENCH_LAZY std::string cost_words(const Tuning& tuning, const Advice& advice) 
                       (plain.cached == advice.cached ? "" : " with " + cache_words(plain.cached));
              }) +
       '.';
-  if (advice.repaid_after.value_or(0) > 0)
-    text += " The difference is repaid after " + about_so_many(*advice.repaid_after, "call") + '.';
-  if (advice.repaid_over_eager)
-    text += " Against eager, it is repaid after " +
-            about_so_many(*advice.repaid_over_eager, "call") + '.';
   return text;
+}
+
+/// Empty if it is not known.
+FXBENCH_LAZY std::string repaying_words(const Advice& advice) {
+  std::vector<std::string> parts;
+  if (advice.repaid_after.value_or(0) > 0)
+    parts.push_back(about_so_many(*advice.repaid_after, "call") + " against plain torch.compile");
+  if (advice.repaid_over_eager)
+    parts.push_back(about_so_many(*advice.repaid_over_eager, "call") + " against eager");
+  return parts.empty() ? "" : "Compiling is repaid after " + join(parts, ", and after ") + '.';
 }
 
 FXBENCH_LAZY void add_advice(std::vector<Statement>& all, const Tuning& tuning,
@@ -80,6 +87,8 @@ FXBENCH_LAZY void add_advice(std::vector<Statement>& all, const Tuning& tuning,
   all.push_back({.text = advice.code, .is_code = true});
   for (const std::string& condition : advice.conditions) all.push_back({condition});
   all.push_back({cost_words(tuning, advice)});
+  if (const std::string repaying = repaying_words(advice); !repaying.empty())
+    all.push_back({repaying});
 }
 
 FXBENCH_LAZY Account account_of(const Tuning& tuning) {
@@ -111,15 +120,13 @@ FXBENCH_LAZY Account account_of(const Tuning& tuning) {
   return {"Tuned: " + shown_name(tuning.target), "", all, tuning.target};
 }
 
-/// "faster than freezing"
+/// "9% faster than freezing at 2.10 ms"
 FXBENCH_LAZY std::string result_words(const TuningTrial& trial) {
   if (trial.status != Status::ok) return std::string(to_string(trial.status)) + ": " + trial.reason;
   if (!trial.comparison) return "";
-  constexpr auto verdicts = std::to_array<const char*>(
-      {"level with ", "faster than ", "slower than ", "not clearly faster or slower than "});
-  return verdicts.at(static_cast<std::size_t>(trial.comparison->verdict)) +
-         switch_words(trial.against) +
-         (trial.time ? " (" + format_time(*trial.time / trial.comparison->ratio) + ')' : "");
+  const std::string other =
+      trial.time ? " at " + format_time(*trial.time / trial.comparison->ratio) : "";
+  return speed_words(*trial.comparison, {.rtol = 0}, switch_words(trial.against) + other);
 }
 
 /// Each with its title. The lossy trials are apart.

@@ -74,13 +74,4 @@ FXBENCH_LAZY std::string shell_word(const std::string& text) {
   return '\'' + join(split(text, '\''), R"('\'')") + '\'';
 }
 
-/// A live model goes by its own name. The Python package saves its copy as
-/// "live-0123456789ab/NAME.py:the_NAME".
-FXBENCH_LAZY std::string shown_name(const std::string& target) {
-  constexpr std::string_view function = ".py:the_";
-  const std::size_t name = target.rfind(function);
-  const bool is_copy = name != target.npos && target.rfind("live-", name) != target.npos;
-  return is_copy ? target.substr(name + function.size()) : target;
-}
-
 }  // namespace fxbench::detail
