@@ -120,6 +120,45 @@ def test_weights_pair_up_when_they_are_made_in_another_order(project):
 
 
 @thorough
+def test_a_changed_constant_shows_and_a_random_one_is_shared(project):
+    layers = "self.up, self.down = nn.Linear(16, 64), nn.Linear(64, 16)"
+    noise = "self.register_buffer('noise', torch.randn(16))"
+    mask = "self.register_buffer('mask', torch.ones(8, 16){})"
+    lower = mask.format(".tril()")
+    project.edit(
+        layers=f"torch.manual_seed(7); {layers}; {noise}; {lower}",
+        result="return self.mask * self.down(h) + self.noise",
+    )
+    project.commit()
+    options = "model.py:build", "--against", "HEAD", *QUICK, "--fail-on", "mismatch,partly"
+    project.edit(layers=f"torch.manual_seed(7); {noise}; {layers}; {lower}")
+    project.report(*options)
+    project.edit(layers=f"torch.manual_seed(7); {noise}; {layers}; {mask.format('')}")
+    answer = project.report(*options, status=1).answer
+    assert "the constant model.mask has changed, and output 0 differs from HEAD" in answer
+    assert "with changes in src/shop/net.py" in answer
+
+
+@thorough
+def test_a_revision_does_not_write_to_the_work_trees_data(project):
+    file = project.root / "model.py"
+    reads = file.read_text()
+    writes = """
+    Path("data/scale.txt").write_text("3")
+    Path("data").resolve().joinpath("log.txt").write_text("old")
+    Path("data/kept.txt").unlink()
+"""
+    file.write_text(reads.replace("def build():\n", f"def build():{writes}"))
+    project.commit()
+    file.write_text(reads)
+    (project.root / "data/kept.txt").write_text("new")
+    before = project.state()
+    done = project.report("model.py:build", "--against", "HEAD", *QUICK)
+    assert project.state() == before
+    assert done.run(":build", "aot")["change"]
+
+
+@thorough
 def test_a_changed_gradient_and_a_renamed_layer(project):
     project.edit(
         layers="self.first, self.down = nn.Linear(16, 64), nn.Linear(64, 16)",
@@ -157,6 +196,43 @@ def test_a_script_is_set_against_its_revision(project):
         ("eager@other", None),
     ]
     assert done.run("train.py", "aot")["checked"] == "fully"
+
+
+def against_script(project, **options):
+    specs = "--specs", "eager,aot=compile:backend=aot_eager", "--fail-on", "mismatch,breaks"
+    words = "--against", "HEAD", "--steps", 3, *specs, "--", sys.executable, "-X", "cold"
+    return project.report(*words, "train.py", **options).run("train.py", "aot")
+
+
+@thorough
+def test_a_scripts_weights_pair_up_under_other_names_and_seeds(project):
+    project.edit(
+        layers="self.first, self.down = nn.Linear(16, 64), nn.Linear(64, 16)",
+        hidden="h = torch.relu(self.first(x))",
+    )
+    assert against_script(project)["checked"] == "fully"
+    project.commit()
+    project.edit(layers="self.down, self.first = nn.Linear(64, 16), nn.Linear(16, 64)")
+    assert "it starts from other weights than HEAD" in against_script(project)["doubt"]
+
+
+@thorough
+def test_a_change_that_no_loss_shows_is_the_changes_fault(project):
+    layers = "self.up, self.down = nn.Linear(16, 64), nn.Sequential(nn.Linear(64, 16), {})"
+    project.edit(layers=layers.format("nn.BatchNorm1d(16)"))
+    project.commit()
+    project.edit(layers=layers.format("nn.BatchNorm1d(16, momentum=0.5)"))
+    assert "running_" in against_script(project, status=1)["reason"]
+    assert Report(project.out).run("train.py", "aot@other")["status"] == "ok"
+
+
+@thorough
+def test_a_script_that_was_wrong_before_is_not_the_changes_fault(project):
+    project.edit(result="return x + self.down(h) * (1 + torch.compiler.is_compiling())")
+    project.commit()
+    project.edit(pause="pass")
+    assert against_script(project, status=1)["status"] == "mismatch"  # No break can show.
+    assert Report(project.out).run("train.py", "aot@other")["status"] == "mismatch"
 
 
 @thorough

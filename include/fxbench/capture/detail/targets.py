@@ -13,6 +13,7 @@ import torch
 from ...python.detail.errors import BadInput, describe_error
 from ...python.detail.places import NO_SOURCE, source_at
 from ...torch.detail.caches import own_caches
+from ...torch.detail.seeds import other_seeds
 from ...torch.detail.tampering import TorchFunctions
 from ...torch.detail.variables import LateVariables
 from .checkout import in_this_version
@@ -73,6 +74,19 @@ class TargetFile:
                     " that its rival is judged by"
                 )
         return instance
+
+    @contextlib.contextmanager
+    def reseeded(self) -> Iterator[None]:
+        """What is built meanwhile draws other random numbers."""
+        seeded, now = self.seeded, random_state()
+        try:
+            with other_seeds():
+                seed_everything(0)
+                self.seeded = random_state()
+                yield
+        finally:
+            self.seeded = seeded
+            set_random_state(now)
 
     def new_instance(self, apart: bool) -> Instance:
         if self.module is None:

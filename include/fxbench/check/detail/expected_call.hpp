@@ -51,11 +51,14 @@ class ExpectedCall {
                         .group = Group::gradient,
                         .flaw = Flaw::overwritten};
     }
+    if (found.mismatch && !actual.constants.empty())
+      found.mismatch->reason.insert(0,
+                                    "the constant " + actual.constants[0] + " has changed, and ");
     if (!actual.lacking.empty())
       found.lower(Phase::forward, Checked::partly, "it has no counterpart of " + actual.lacking[0]);
     if (actual.unpaired.empty()) return found;
     const std::string doubt =
-        "it has no counterpart of " + actual.unpaired[0] + ", so its weights are its own";
+        "it has no counterpart of " + actual.unpaired[0] + ", so it keeps its own values";
     if (found.mismatch) found.mismatch->reason += "; " + doubt;
     found.lower(actual.state > 0 ? Phase::forward : Phase::backward, Checked::partly, doubt);
     return found;

@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <map>
 #include <memory>
+#include <numeric>
 #include <optional>
 #include <set>
 #include <string>
@@ -111,6 +112,8 @@ class StepJudge {
     made.names[Group::input] = names.weights;
     made.layouts[Group::output].resize(outputs.size());
     made.layouts[Group::input].resize(names.weights.size());
+    made.weights.resize(names.weights.size());
+    std::iota(made.weights.begin(), made.weights.end(), 0);
     made.state = outputs.size() - names.outputs.size();
     made.inner_gradients = names.gradients.size();
     return made;

@@ -118,6 +118,12 @@ class FileGuard {
     users_->note_other(folder);
   }
 
+  /// From now on, even ordinary calls get stand-ins for the files that `is_kept` holds for.
+  void keep_out_of(std::function<bool(const std::filesystem::path&)> is_kept) {
+    const std::scoped_lock lock(mutex_);
+    is_kept_ = std::move(is_kept);
+  }
+
   [[nodiscard]] bool has_diverted() const { return diverted_; }
   [[nodiscard]] bool is_diverting() const { return diverting_; }
 
@@ -152,8 +158,11 @@ class FileGuard {
                           : call.kind == make_folder && exists(status);
     if (changes_nothing) return {.goes_ahead = true};
     note(path);
-    if (!diverting_) return {.goes_ahead = true};
-    diverted_ = true;
+    if (diverting_) {
+      diverted_ = true;
+    } else if (!is_kept_ || std::none_of(call.paths.begin(), call.paths.end(), is_kept_)) {
+      return {.goes_ahead = true};
+    }
     if (call.kind != open) return {};
     Descriptor opened = stand_in(path, call.flags);
     return {.error = opened.get() < 0 ? EROFS : 0, .opened = std::move(opened)};
@@ -241,6 +250,7 @@ class FileGuard {
   }
 
   std::optional<UsersFiles> users_;
+  std::function<bool(const std::filesystem::path&)> is_kept_;
   bool in_worker_ = false;
   std::atomic<bool> watching_ = false;
   std::atomic<bool> diverting_ = false;

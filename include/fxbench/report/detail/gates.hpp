@@ -102,7 +102,7 @@ inline std::vector<std::string> gate_failures(const Report& report,
 
   const auto used_dynamo = [](const Row* row) { return row->graphs && row->measurement.ok(); };
   fail_unless(!gated(Finding::Kind::breaks) || report.runs.empty() || any_row(used_dynamo),
-              "no whole run went through Dynamo, so no break could show");
+              "no whole run passed under Dynamo, so no break could show");
   for (const Row& run : report.runs) {
     const Row* before = report.find_run(run.target, in_other_version(run.spec), run.timer);
     if (needs_times && before != nullptr && before->measurement.ok() &&

@@ -5,6 +5,8 @@ from typing import Any
 import torch
 
 from ...capture.detail.calls import is_plain
+from ...capture.detail.instance import Instance
+from ...capture.detail.reach import objects_in, tensors_in
 from .checksum import checksum_of
 
 
@@ -25,6 +27,14 @@ def find_counterparts(
                 found[name] = spare.pop(i)
                 break
     return found
+
+
+def possible_constants(instance: Instance) -> dict[str, torch.Tensor]:
+    """Neither inputs nor trained: those of the callable, and of the modules that it is given."""
+    modules = objects_in({"": instance.calls}, torch.nn.Module).values()
+    held = set(map(id, tensors_in({"": [instance.function, *modules]}).values()))
+    tensors = instance.tensors().items()
+    return {n: t for n, t in tensors if id(t) in held and is_plain(t) and not t.requires_grad}
 
 
 def stand_in_for(form: Any) -> torch.Tensor:

@@ -240,6 +240,7 @@ class Observer:
             "strays": [list(inputs).index(n) for n in changed if n not in side.whole.written],
             "spoilt_gradient": self.spoilt_gradient,
             "unpaired": [name for name in side.unpaired if name in side.reach_of(self.i)],
+            "constants": side.constants,
             "trains_unnamed": bool(self.gradients and backward and backward.unnamed),
             "roundoff": side.roundoff,
         }

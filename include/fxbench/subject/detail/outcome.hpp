@@ -56,6 +56,7 @@ struct Outcome {
   bool spoilt_gradient = false;  ///< Backward wrote to a gradient that it was given.
   /// The callable's tensors of which a rival has no counterpart, by name.
   std::vector<std::string> unpaired{};
+  std::vector<std::string> constants{};   ///< Those to which another version gives other values.
   std::vector<std::size_t> parameters{};  ///< The gradients that an optimizer would be given.
   /// So many of the last outputs are the state that a training step leaves. They begin with the
   /// gradients that its own backward pass gave.

@@ -21,12 +21,14 @@ from ...torch.detail.dynamo import entering_first
 from ...torch.detail.script_watch import seconds_compiling, watching_autocast, watching_graphs
 from ...torch.detail.script_watch import unseen_by_dynamo, watching_loaders, watching_losses
 from ...torch.detail.vector_probes import probing_once
+from .checksum import checksum_of
 from .generators import generators_text, set_generators
 from .script_link import ScriptLink
 from .script_results import Evaluations, step_result
-from .script_state import Groups, all_of_kind, pack_groups, shake_weights, unpack_groups
+from .script_state import Groups, all_of_kind, named_like, pack_groups, shake_weights, unpack_groups
 from .script_updates import Updates
 from .step_meter import StepMeter
+from .step_state import is_dense
 
 # The source that comes with this one sets them.
 side_settings: dict[str, Any] = {}
@@ -44,6 +46,7 @@ class ScriptSide(ScriptRecorder):
         self.sites = CompileSites(side_settings["compiler"], None)
         self.running: list[dict[str, Any]] = []  # The arguments of the sites that it is in.
         self.seeks_step, self.draws, self.entered_a_site = bool(self.step_name), False, False
+        self.began_apart = False  # Its first step had other weights than the other side's.
         self.dtypes: set[torch.dtype] = set()
         self.first: dict[str, torch.Tensor] | None = None  # The weights before any update.
         super().__init__(hook)
@@ -199,6 +202,7 @@ class ScriptSide(ScriptRecorder):
         record |= {
             "generators": generators_text(),
             "draws": self.draws,
+            "began_apart": self.began_apart,
             "roundoff": self.roundoff(),
             "uncompared": next(iter(doubts), ""),
             "notes": remarks.notes,
@@ -233,11 +237,22 @@ class ScriptSide(ScriptRecorder):
             groups |= {"weights": {}, "moments": {}}
         return pack_groups(groups, lends)
 
+    def digest(self) -> str:
+        """Of all that the step has given, whatever its names."""
+        groups = [self.outputs, self.updates.gradients, *self.updates.state.groups().values()]
+        tensors = (tensor for group in groups for tensor in group.values() if is_dense(tensor))
+        return "".join(sorted(map(checksum_of, tensors)))
+
     def follow(self, packed: str) -> None:
         """Takes the state in which the other side began the step that is to come."""
-        given = unpack_groups(packed)
+        own, weights = self.updates.state.groups(), self.updates.state.weights
+        trained = {f"gradient of {name}": w for name, w in weights.items() if w.requires_grad}
+        given = named_like(unpack_groups(packed), own | {"gradients": trained})
+        if not self.steps:
+            theirs = given.get("weights", {}).items()
+            pairs = [(own["weights"][name], w) for name, w in theirs if name in own["weights"]]
+            self.began_apart = any(a.shape == b.shape and not a.equal(b.to(a)) for a, b in pairs)
         self.updates.state.take(given)
-        weights = self.updates.state.weights
         if self.role == "shaken" and "weights" in given:
             shake_weights(weights.values(), side_settings["jitter"])
         # Each goes to its device now, and not while the step is timed.

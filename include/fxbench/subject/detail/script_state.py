@@ -27,6 +27,21 @@ def unpack_groups(packed: str, on_host: bool = False) -> Groups:
     return {key: {name: next(coming) for name in group} for key, group in names.items()}
 
 
+def named_like(groups: Groups, others: Groups) -> Groups:
+    """What another version calls by another name is known by its order and its form."""
+    found: Groups = {}
+    for key, group in groups.items():
+        like = others.get(key, {}) if key != "outputs" else {}
+        spare = [(name, t.shape, t.dtype) for name, t in like.items() if name not in group]
+        found[key] = {}
+        for name, tensor in group.items():
+            fits = [one for one in spare if one[1:] == (tensor.shape, tensor.dtype)]
+            if name not in like and fits:
+                name = spare.pop(spare.index(fits[0]))[0]
+            found[key][name] = tensor
+    return found
+
+
 def all_of_kind(kind: type) -> list[Any]:
     """`isinstance` would run the code of each lazy proxy."""
     return [value for value in gc.get_objects() if issubclass(type(value), kind)]

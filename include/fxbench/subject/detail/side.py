@@ -15,6 +15,7 @@ from ...capture.detail.checkout import loaded_code
 from ...capture.detail.live_tensors import overwrite, write_values
 from ...capture.detail.private_memory import make_private
 from ...capture.detail.reach import objects_in, routes_to_tensors, tensors_in
+from ...python.detail.errors import BadInput
 from ...python.detail.remarks import Remarks, Skip, remarks
 from ...torch.detail.cache_keys import safely_cached
 from ...torch.detail.compile_sites import CompileSites
@@ -23,7 +24,7 @@ from ...torch.detail.events import Events
 from ...torch.detail.internals import Private
 from ...torch.detail.tampering import TorchFunctions
 from .checksum import checksum_of
-from .counterparts import find_counterparts, stand_in_for
+from .counterparts import find_counterparts, possible_constants, stand_in_for
 from .gradients import Backward, cut_histories
 from .no_dropout import WithoutDropout
 from .replay import start_autograd
@@ -62,6 +63,7 @@ class Side:
         self.losses: list[float | None] = []  # Of its first calls, if they are training steps.
         self.seconds = 0.0  # That those took which may have compiled.
         self.backwards: dict[int, Backward] = {}
+        self.constants: list[str] = []  # Those that differ from the other version's.
         self.routes: dict[int, dict[int, Any]] = {}  # To each call's roots.
         with self.surroundings(), self.counting_time(only_compiling=True):
             self.instance = whole.build()
@@ -118,6 +120,24 @@ class Side:
         """The tensors that the seeds have not made equal to those of eager's process."""
         sums, tensors = self.whole.sums, self.own_tensors().items()
         return [n for n, t in tensors if n in sums and is_plain(t) and checksum_of(t) != sums[n]]
+
+    def in_need_of_values(self) -> list[str]:
+        """A mask or a table that this version computes in another way is a change, and stays."""
+        if self.whole.foreign:
+            own = self.own_tensors()
+            unlike = {id(own[name]): name for name in self.unlike_the_first()}
+            held = possible_constants(self.instance).items()
+            if suspects := {name: t for name, t in held if id(t) in unlike}:
+                self.constants = [unlike[id(suspects[name])] for name in self.not_drawn(suspects)]
+        return [name for name in self.unlike_the_first() if name not in self.constants]
+
+    def not_drawn(self, tensors: dict[str, torch.Tensor]) -> list[str]:
+        """Those that other seeds leave as they are. All, if there can be no second instance."""
+        sums = {name: checksum_of(tensor) for name, tensor in tensors.items()}
+        with contextlib.suppress(BadInput), self.whole.file.reseeded():
+            other = possible_constants(Side(self.whole).instance)
+            return [name for name in sums if name in other and checksum_of(other[name]) == sums[name]]
+        return list(sums)
 
     def take_values(self, names: list[str], values: list[Any]) -> None:
         tensors = self.own_tensors()

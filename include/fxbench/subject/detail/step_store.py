@@ -4,7 +4,7 @@ import collections
 import json
 from typing import Any
 
-from .script_state import Groups, pack_groups, unpack_groups
+from .script_state import Groups, named_like, pack_groups, unpack_groups
 
 # Those of a step's outputs, in their order. The first three depend on its forward pass.
 COMPARED_GROUPS = ("outputs", "gradients", "buffers", "moments")
@@ -24,7 +24,7 @@ class StepStore:
             last = self.sides.get(role) or {"weights": found["first"]}
             self.before = {key: last[key] for key in last.keys() & STATE_GROUPS}
             self.sides = {}
-        self.sides[role] = found
+        self.sides[role] = named_like(found, self.sides.get("own", {}))
 
     def pack_start(self, gradients: bool, lends: bool, path: str) -> str:
         own = {"gradients": self.sides["own"]["gradients"]} if gradients else {}

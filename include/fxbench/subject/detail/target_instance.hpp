@@ -186,6 +186,7 @@ class TargetInstance : boost::noncopyable {
     outcome.strays.assign(end.strays.begin(), end.strays.end());
     outcome.spoilt_gradient = end.spoilt_gradient;
     outcome.unpaired = end.unpaired;
+    outcome.constants = end.constants;
     outcome.roundoff = end.roundoff;
     for (const std::string& type : forward.uncompared)
       made.doubts.emplace_back(Phase::forward,
@@ -244,7 +245,7 @@ class TargetInstance : boost::noncopyable {
       target_->why_shared = error.what();
       return build_here();
     }
-    const std::string names = side->text("side.unlike_the_first()");
+    const std::string names = side->text("side.in_need_of_values()");
     if (names == "[]") return side;
     const std::string parcel =
         target_->scope->eval("pack_tensors(whole.values_named(" + names + "))").str();

@@ -58,6 +58,7 @@ struct EndRecord {
   std::vector<std::int64_t> strays{};
   bool spoilt_gradient = false;
   std::vector<std::string> unpaired{};
+  std::vector<std::string> constants{};
   bool trains_unnamed = false;
   double roundoff = 0;
 };
@@ -90,6 +91,6 @@ FXBENCH_DETAIL_FIELDS(fxbench::detail::ForwardRecord, form, texts, left, uncompa
                       inputs, gradients, weights, parameters, state, inner_gradients, lacking,
                       output_layouts, input_layouts, differentiable);
 FXBENCH_DETAIL_FIELDS(fxbench::detail::EndRecord, gradient_layouts, random, strays, spoilt_gradient,
-                      unpaired, trains_unnamed, roundoff);
+                      unpaired, constants, trains_unnamed, roundoff);
 FXBENCH_DETAIL_FIELDS(fxbench::detail::TargetTraits, notes, seconds, private_memory, same_random,
                       no_backward, calls, graphs, events, losses, compiling, loaded);

@@ -27,6 +27,7 @@ inline const ModuleSet& torch_modules() {
 #include <fxbench/torch/detail/ports.py>
 #include <fxbench/torch/detail/preload.py>
 #include <fxbench/torch/detail/script_watch.py>
+#include <fxbench/torch/detail/seeds.py>
 #include <fxbench/torch/detail/steps.py>
 #include <fxbench/torch/detail/subclasses.py>
 #include <fxbench/torch/detail/switches.py>

@@ -44,6 +44,16 @@ class Bystanders {
     }
   }
 
+  /// For the step in which `own` is found wrong. If the other version's has given the very same
+  /// under the spec, and goes on to the same losses, the change is not to blame.
+  FXBENCH_LAZY void note_mismatch(ScriptSide& own) {
+    Run& other = runs_[0];
+    if (!other.side || other.ended) return;
+    was_alike_ = std::ranges::all_of(own.records(), [&](const StepRecord& one) {
+      return own.ask(one.rank, "side.digest()") == other.side->ask(one.rank, "side.digest()");
+    });
+  }
+
   /// `rows` are the other version's in eager mode and this one's under the spec, as `step_rows`
   /// gave them for `all`. Gives all four, each of this version with its change.
   FXBENCH_LAZY std::vector<Row> complete(std::vector<Row> rows, const StepHistories& all,
@@ -56,6 +66,7 @@ class Bystanders {
     };
     Row eager = rows_of(plain.history, all.eager, plain)[0];
     if (plain.failure) eager.measurement = plain.failure->as_measurement("wall");
+    eager.notes.emplace_back("not checked, since a script's compiled run stands for both");
     eager.change = rows_of(all.eager, plain.history, plain)[1].comparison;
     Row theirs = rows_of(all.own, other.history, other)[1];
     Row& own = rows[1];
@@ -63,9 +74,7 @@ class Bystanders {
     if (own.measurement.ok() && theirs.measurement.ok())
       own.change = rows_of(other.history, all.own, other)[1].comparison;
     theirs.comparison.reset();
-    // With the very same losses, it was wrong before the change too.
-    if (own.measurement.status == Status::mismatch && !own.losses.empty() && own.losses[0] &&
-        own.losses == theirs.losses) {
+    if (own.measurement.status == Status::mismatch && was_alike_ && own.losses == theirs.losses) {
       theirs.measurement.status = Status::mismatch;
       theirs.measurement.reason = own.measurement.reason;
     }
@@ -95,6 +104,7 @@ class Bystanders {
   const ScriptPlan* plan_;
   const ScriptSide* leader_;
   bool apart_;
+  bool was_alike_ = false;
   std::array<Run, 2> runs_{{{Role::other}, {Role::plain}}};
 };
 

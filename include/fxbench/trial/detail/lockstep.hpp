@@ -128,7 +128,9 @@ class Lockstep {
         if (eager == nullptr) continue;
         if (!follow(*eager, check)) break;
         if (bystanders_) bring_bystanders(check);
-        if (check && check->wants(own.steps())) check->judge(own.steps());
+        if (!check || !check->wants(own.steps())) continue;
+        check->judge(own.steps());
+        if (bystanders_ && check->result().mismatch) bystanders_->note_mismatch(own);
       }
     } catch (const SideEnded& ended) {
       if (ended.role != Role::own) throw;

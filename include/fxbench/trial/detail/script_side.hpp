@@ -45,6 +45,7 @@ struct StepRecord {
   std::vector<double> inputs{};  ///< A few elements of those of its first call at a site.
   std::string generators{};      ///< Their state.
   bool draws = false;            ///< What is compiled on the other side draws random numbers.
+  bool began_apart = false;      ///< Its first step had other weights than its leader's.
   double roundoff = 0;
   std::string uncompared{};
   std::string device{};
@@ -55,7 +56,7 @@ struct StepRecord {
 
 FXBENCH_DETAIL_FIELDS(fxbench::detail::StepRecord, rank, ranks, is_end, seconds, waited, peak,
                       compiled, slowed, compile_seconds, loss, batch, inputs, generators, draws,
-                      roundoff, uncompared, device, notes, compiling, loaded);
+                      began_apart, roundoff, uncompared, device, notes, compiling, loaded);
 
 namespace fxbench::detail {
 

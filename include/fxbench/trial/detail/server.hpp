@@ -106,9 +106,12 @@ class Server {
         break;
       case Verb::machine:
         return encode(describe_machine());
-      case Verb::capture:
-        return encode(
-            capture_target(decoded<Target>(request.at(1)), decoded<CaptureAims>(request.at(2))));
+      case Verb::capture: {
+        const auto aims = decoded<CaptureAims>(request.at(2));
+        if (setup_.checkout.is_set() && !aims.log.empty())
+          FileGuard::of_this_process().leave_alone(aims.log);
+        return encode(capture_target(decoded<Target>(request.at(1)), aims));
+      }
       case Verb::cut:
         return encode(at_level(graph(), decoded<Level>(request.at(2))));
       case Verb::observe:
@@ -169,6 +172,10 @@ class Server {
       const Source install = setup.checkout.source();
       static const auto* scope = new python::Namespace(install);  // The finder outlives us.
       scope->exec(install.call);
+      // Links to the work tree's data lead out of a revision, and so do whole paths.
+      FileGuard& guard = FileGuard::of_this_process();
+      guard.start(/*in_worker=*/true);
+      guard.keep_out_of([own = setup.checkout](auto& path) { return own.moved(path) != path; });
     }
     setup_ = std::move(setup);
   }

@@ -173,6 +173,13 @@ class StepCheck {
   FXBENCH_LAZY Judgement judge_rank(std::int64_t step, std::size_t rank) {
     const StepRecord own = records_.at(Role::own).at(rank);
     const StepRecord eager = records_.at(Role::eager).at(rank);
+    if (step == 1 && eager.began_apart && plan_->other) {
+      Judgement skipped{.checked = {.forward = true}};
+      skipped.lower(Phase::forward, Checked::partly,
+                    "it starts from other weights than " + plan_->other->label +
+                        ", so step 1 and the first values of buffers were not compared");
+      return skipped;
+    }
     const std::string other_batches =
         "its batches differ from run to run, or something else that its loss depends on, in spite "
         "of the same seeds";

@@ -105,12 +105,15 @@ FXBENCH_LAZY void add_change(Answer& answer) {
   }
   if (!answer.next.empty()) return;
   const Verdict speed = verdict.spec->speed();
-  answer.next = verdict.tone == Tone::bad
-                    ? "Run it again with --explain, which finds the lines whose time has moved"
-                : verdict.tone == Tone::good ? "Nothing is left to do"
-                : speed == Verdict::inconclusive && verdict.spec->pair
-                    ? "Give it a longer --budget, to settle the time"
-                    : "See --details";
+  const std::string explain =
+      part.is_script() ? "Report on a function that makes one step, with" : "Run it again with";
+  answer.next =
+      verdict.tone == Tone::bad ? explain + " --explain, which finds the lines whose time has moved"
+      : verdict.tone == Tone::good && own.verdict == "partly checked" ? unfinished_check_words
+      : verdict.tone == Tone::good                                    ? "Nothing is left to do"
+      : speed == Verdict::inconclusive && verdict.spec->pair
+          ? "Give it a longer --budget, to settle the time"
+          : "See --details";
 }
 
 FXBENCH_LAZY Answer answer_on(const Report& report, const ReportPart& part,

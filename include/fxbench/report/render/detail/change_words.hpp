@@ -33,9 +33,11 @@ FXBENCH_LAZY ChangeVerdict change_verdict(const ReportPart& part,
       std::all_of(specs.begin(), specs.end(), [](auto& one) { return one.fault != nullptr; });
   for (const SpecAnswer& own : specs) {
     const auto offer = [&](int rank, Tone tone, const std::string& words) {
+      // A script's check cannot tell the change from the compiler.
+      const bool blames =
+          rank > 1 && !all_at_fault && !(part.is_script() && own.verdict == "wrong");
       if (rank >= gravest.first)
-        gravest = {rank,
-                   {&own, tone, words + (rank > 1 && !all_at_fault ? " under " + own.spec : "")}};
+        gravest = {rank, {&own, tone, words + (blames ? " under " + own.spec : "")}};
     };
     if (own.fault != nullptr)
       offer(8, Tone::bad, own.verdict == "fails" ? "it now fails" : "its results have changed");
@@ -106,7 +108,8 @@ FXBENCH_LAZY std::vector<Reason> change_reasons(const ReportPart& part, const Sp
   if (own.timed == nullptr || own.before == nullptr) return all;
   Reason counts{changed_counts(part, own)};
   if (const std::vector<DynamoEvent> added = new_breaks(own); !added.empty()) {
-    counts.why += ": " + held_back_words(added);
+    counts.why +=
+        (counts.why.starts_with("it has") ? ", but this is new: " : ": ") + held_back_words(added);
     counts.next = "At " + short_place(added[0].source) + ", " + source_advice(added[0]);
   }
   all.push_back(counts);
@@ -137,8 +140,9 @@ FXBENCH_LAZY std::vector<Reason> change_reasons(const ReportPart& part, const Sp
 
 /// "3 files of yours each, of which model.py differs; torch 2.11.0 in both"
 FXBENCH_LAZY std::string loaded_words(const ReportPart& part, const SpecAnswer& own) {
-  if (own.timed == nullptr || own.before == nullptr) return "";
-  const LoadedCode& ours = own.timed->loaded;
+  const Row* row = own.timed != nullptr ? own.timed : own.fault;
+  if (row == nullptr || own.before == nullptr || row->loaded.files.empty()) return "";
+  const LoadedCode& ours = row->loaded;
   const LoadedCode& theirs = own.before->loaded;
   std::vector<std::string> differing;
   for (const auto& [a, b] : {std::pair(&ours, &theirs), std::pair(&theirs, &ours)}) {

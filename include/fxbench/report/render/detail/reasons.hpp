@@ -25,6 +25,8 @@ inline const Tuning* tuning_of(const Report& report, const ReportPart& part) {
 }
 
 inline constexpr const char* tune_command_name = "fxbench tune ";
+inline constexpr const char* unfinished_check_words =
+    "Nothing was found to mend; --details says how far the check got";
 
 /// One thing that matters. Neither text has a full stop.
 struct Reason {
@@ -64,8 +66,7 @@ class Reasoner {
     if (is_unsettled())
       return part_.is_script() ? "Give it more --steps, to settle the time"
                                : "Give it a longer --budget, to settle the time";
-    if (own_.tone != Tone::good)
-      return "Nothing was found to mend; --details says how far the check got";
+    if (own_.tone != Tone::good) return unfinished_check_words;
     if (own_.spec == "eager") return "Nothing is left to do; add inductor to --specs to compile it";
     if (own_.speed() == Verdict::slower)
       return "Leave it uncompiled" + (can_tune() ? ", or try " + tune_command() : "");

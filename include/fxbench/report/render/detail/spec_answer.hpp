@@ -172,8 +172,9 @@ class SpecAnswerer {
         return note.starts_with("not checked") || note.find("could not be compared") != note.npos;
       });
       rule("not checked", Tone::warn,
-           why == least->notes.end() ? "Not known, its results were not checked"
-                                     : "Not known: " + gist(*why));
+           why == least->notes.end()
+               ? "Not known, its results were not checked"
+               : (why->starts_with("not") ? "It was " : "Not known: ") + gist(*why));
     } else if (least->checked == Checked::partly) {
       rule("partly checked", Tone::warn,
            "No difference was found, but it is checked only partly: " +
