@@ -8,7 +8,17 @@ import sys
 import sysconfig
 
 import pytest
-from support import HERE, Report, fxbench, refusal, report, thorough, warm_environment
+from support import (
+    CORES,
+    HERE,
+    Report,
+    environment,
+    fxbench,
+    refusal,
+    report,
+    thorough,
+    warm_environment,
+)
 
 QUICK = "--specs", "aot=compile:backend=aot_eager", "--timers", "wall", "--budget", "100ms"
 # As `pip install -e` leaves one, it names the work tree by its whole path.
@@ -31,6 +41,22 @@ def forward(self, x):
     return torch.nn.functional.linear(x, self.weight, self.bias) * (1 + 2e-6)
 
 torch.nn.Linear.forward = forward
+"""
+
+SPINNING = """
+import time, torch
+from fxbench.torch.detail.openmp import stop_spinning
+
+def burnt():
+    x, start = torch.ones(1 << 17), time.process_time()
+    for _ in range(20):
+        assert (x + x).sum() == 1 << 18
+        time.sleep(0.02)
+    return time.process_time() - start
+
+before = burnt()
+assert stop_spinning() and stop_spinning()
+assert (after := burnt()) < before / 2, (before, after)
 """
 
 
@@ -243,6 +269,13 @@ def test_explain_names_the_line_that_moved(project):
     line = done.run(":wide", "inductor")["moved"][0]
     assert (line["source"]["line"], line["same_code"]) == (15, False)
     assert "and its generated code changed" in done.text
+
+
+@thorough
+@pytest.mark.skipif(CORES < 2, reason="one thread never spins")
+def test_idle_threads_can_be_kept_from_spinning():
+    variables = environment(OMP_NUM_THREADS=2, PYTHONPATH=HERE.parents[1] / "include")
+    subprocess.run([sys.executable, "-c", SPINNING], env=variables, check=True)
 
 
 def test_what_cannot_be_compared_gets_one_sentence(project):

@@ -143,6 +143,9 @@ class Side : boost::noncopyable {
   /// If it has a process of its own, its next turn is in a new one.
   virtual void renew() {}
 
+  /// From now on, its idle threads give up their cores. Says whether that changes anything.
+  virtual bool stop_spinning() { return false; }
+
   /// Of its forward calls. It may attach a profiler.
   virtual HostAccount host_account() { throw Skipped("only a whole run has one"); }
 

@@ -144,8 +144,10 @@ class TargetSide final : public Side {
   }
 
   Measurement sample(Phase phase, const AnyTimer& timer, const MeasureOptions& options) override {
-    Measurement result =
-        repeating([&] { return instance_.host().sample(step_of(phase), timer, options); });
+    Measurement result = repeating([&] {
+      if (!spins_) instance_.host().text("stop_spinning()");  // Its process may be new.
+      return instance_.host().sample(step_of(phase), timer, options);
+    });
     if (traits_.private_memory) result.peak_bytes.reset();
     return result;
   }
@@ -167,6 +169,11 @@ class TargetSide final : public Side {
   [[nodiscard]] LoadedCode loaded() const override { return traits_.loaded; }
   void renew() override {
     if (process() != "self") instance_.drop();
+  }
+  bool stop_spinning() override {
+    if (!spins_ || process() == "self") return false;
+    spins_ = !instance_.host().holds("stop_spinning()");
+    return !spins_;
   }
   HostAccount host_account() override { return instance_.host().account(step_of(Phase::forward)); }
   [[nodiscard]] std::string process() const override { return instance_.process(); }
@@ -257,6 +264,7 @@ class TargetSide final : public Side {
 
   std::shared_ptr<LiveTarget<>> target_;
   bool dropout_;
+  bool spins_ = true;
   bool own_weights_;
   TargetInstance<> instance_;
   TargetTraits traits_;

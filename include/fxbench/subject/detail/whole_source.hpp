@@ -20,7 +20,9 @@ inline Source whole_source(const Target& target, bool crowded) {
 
 /// What the check needs on top of that.
 inline Source checking_source() {
-  return subject_modules().source("parcel sketches stepper variation");
+  return subject_modules()
+      .source("parcel sketches stepper variation")
+      .include(torch_modules().source("openmp"));
 }
 
 /// From a spec's source for graphs, its source for callables.

@@ -23,6 +23,7 @@ inline const ModuleSet& torch_modules() {
 #include <fxbench/torch/detail/machine.py>
 #include <fxbench/torch/detail/marks.py>
 #include <fxbench/torch/detail/one_rank.py>
+#include <fxbench/torch/detail/openmp.py>
 #include <fxbench/torch/detail/origins.py>
 #include <fxbench/torch/detail/ports.py>
 #include <fxbench/torch/detail/preload.py>

@@ -163,6 +163,7 @@ class BasicSession {
       return take_times();
     };
     timed.times = take_times();
+    if (options_.renews && watch.was_starved() && stop_spinning(specs)) timed.times = take_times();
     if (options_.renews && specs.size() == 2)
       timed.times = over_pairs(timed.times, in_new_processes, tolerance, 240 * options.budget);
     std::vector<Measurement>& measurements = timed.times.measurements;
@@ -218,6 +219,16 @@ class BasicSession {
         own.warn("it does not fit beside the baseline, so it was timed after it, not in turns");
     }
     return times;
+  }
+
+  /// On a busy CPU, each operator's threads would spin for a time slice while one has no core.
+  bool stop_spinning(const std::vector<std::string>& specs) {
+    bool any = false;
+    for (const std::string& spec : specs) {
+      if (Side* own = held_.at(spec).side.get())
+        attempt([&] { any = own->stop_spinning() || any; });
+    }
+    return any;
   }
 
   /// Later sides are not checked.
