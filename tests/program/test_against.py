@@ -163,6 +163,8 @@ def test_a_changed_constant_shows_and_a_random_one_is_shared(project):
     answer = project.report(*options, status=1).answer
     assert "the constant model.mask has changed, and output 0 differs from HEAD" in answer
     assert "with changes in src/shop/net.py" in answer
+    project.edit(layers=f"torch.manual_seed(7); {layers}; {noise}; self.noise *= 10; {lower}")
+    assert "the constant model.noise has changed" in project.report(*options, status=1).answer
 
 
 @thorough
@@ -172,6 +174,7 @@ def test_a_revision_does_not_write_to_the_work_trees_data(project):
     writes = """
     Path("data/scale.txt").write_text("3")
     Path("data").resolve().joinpath("log.txt").write_text("old")
+    Path(__file__).with_name("data").joinpath("beside.txt").write_text("old")
     Path("data/kept.txt").unlink()
 """
     file.write_text(reads.replace("def build():\n", f"def build():{writes}"))
@@ -240,6 +243,27 @@ def test_a_scripts_weights_pair_up_under_other_names_and_seeds(project):
     project.commit()
     project.edit(layers="self.down, self.first = nn.Linear(64, 16), nn.Linear(16, 64)")
     assert "it starts from other weights than HEAD" in against_script(project)["doubt"]
+
+
+@thorough
+def test_other_first_weights_hide_no_constant_of_a_script(project):
+    script, trained = (
+        project.root / "train.py",
+        "[w for w in model.parameters() if w.requires_grad]",
+    )
+    script.write_text(script.read_text().replace("model.parameters()", trained))
+    up, down = "self.up = nn.Linear(16, 64)", "self.down = nn.Linear(64, 16)"
+    frozen = "self.shift = nn.Parameter(torch.randn(16), requires_grad=False)"
+    mask = "self.register_buffer('mask', torch.ones(8, 16).tril({}))"
+    project.edit(
+        layers=f"{up}; {down}; {frozen}; {mask.format(0)}",
+        result="return self.mask * self.down(h) + self.shift",
+    )
+    project.commit()
+    project.edit(layers=f"{down}; {up}; {frozen}; {mask.format(1)}")
+    assert "the constant mask has changed" in against_script(project, status=1)["reason"]
+    project.edit(layers=f"{frozen}; {up}; {down}; {mask.format(0)}")
+    assert "frozen ones too" in against_script(project)["doubt"]
 
 
 @thorough

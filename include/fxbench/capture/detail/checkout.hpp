@@ -25,20 +25,27 @@ struct Checkout {
   [[nodiscard]] bool is_set() const { return !here.empty(); }
   [[nodiscard]] Checkout reversed() const { return {here, away}; }
 
+  /// Whether it leads to a file that has a stand-in, through whatever links.
+  [[nodiscard]] bool is_away(const std::filesystem::path& path) const {
+    const std::filesystem::path real = resolved(path);
+    return is_set() && lies_in(real, away) &&
+           !(lies_in(real, here) && here.size() >= away.size()) &&
+           real.native().find("-packages") == std::string::npos;
+  }
+
   /// As in checkout.py.
   [[nodiscard]] std::filesystem::path moved(const std::filesystem::path& path) const {
-    std::error_code ignored;
-    const std::filesystem::path real =
-        std::filesystem::weakly_canonical(std::filesystem::absolute(path), ignored);
-    const bool stays = !is_set() || !lies_in(real, away) ||
-                       (lies_in(real, here) && here.size() > away.size()) ||
-                       real.native().find("-packages") != std::string::npos;
-    return stays ? path.native() : here + real.native().substr(away.size());
+    return is_away(path) ? here + resolved(path).native().substr(away.size()) : path.native();
   }
 
   /// Its `call` puts it in force for the rest of the process's life.
   [[nodiscard]] Source source() const {
     return capture_modules().source("checkout", python_call("Checkout", away, here) + ".install()");
+  }
+
+  static std::filesystem::path resolved(const std::filesystem::path& path) {
+    std::error_code ignored;
+    return std::filesystem::weakly_canonical(std::filesystem::absolute(path), ignored);
   }
 };
 

@@ -9,7 +9,7 @@ from typing import Any
 
 import torch
 
-from ...capture.detail.checkout import loaded_code
+from ...capture.detail.checkout import checkout_in_force, loaded_code
 from ...capture.detail.replayable import mark_float_arguments
 from ...capture.detail.script_hook import Hook
 from ...capture.detail.script_recorder import ScriptRecorder
@@ -156,6 +156,8 @@ class ScriptSide(ScriptRecorder):
             self.park()
         if self.role == "shaken" and not self.entered_a_site:
             shake_weights(all_of_kind(torch.nn.Parameter), side_settings["jitter"])
+        if not self.entered_a_site and checkout_in_force():
+            self.updates.state.note_buffers()
         self.entered_a_site = True
         if self.seeks_step:
             tell = torch.compiler.disable(self.end_step)
@@ -211,6 +213,8 @@ class ScriptSide(ScriptRecorder):
             "loaded": loaded_code() if self.steps == 1 else {},
             "compiling": self.events.compile_facts(),
         }
+        if self.steps == 1 and self.role in ("own", "eager") and checkout_in_force():
+            record |= self.updates.state.untrained()
         if self.records and (record["compiled"] or len(self.graphs) > self.sent):
             self.send()
         if self.events.given_up:  # While it is watched, Dynamo is asked about each call again.

@@ -8,6 +8,7 @@ from typing import Any
 import torch
 
 from ...capture.detail.live_tensors import overwrite
+from .checksum import checksum_of
 from .parcel import pack_tensors, unpack_tensors
 from .rival_weights import weights_by_name
 from .step_state import is_dense, optimizer_state
@@ -36,9 +37,8 @@ def named_like(groups: Groups, others: Groups) -> Groups:
         found[key] = {}
         for name, tensor in group.items():
             fits = [one for one in spare if one[1:] == (tensor.shape, tensor.dtype)]
-            if name not in like and fits:
-                name = spare.pop(spare.index(fits[0]))[0]
-            found[key][name] = tensor
+            is_renamed = name not in like and fits
+            found[key][spare.pop(spare.index(fits[0]))[0] if is_renamed else name] = tensor
     return found
 
 
@@ -69,6 +69,24 @@ class ScriptState:
         self.weights: dict[str, torch.Tensor] = {}
         self.modules: dict[str, torch.nn.Module] = {}  # By what their tensors' names begin with.
         self.optimizers: list[Any] = []
+        self.first_sums: dict[int, str] = {}  # Of each buffer, by its `id`.
+
+    def note_buffers(self) -> None:
+        """Before the first step, when it is not yet known which modules are trained."""
+        tables = (vars(module).get("_buffers", {}) for module in all_of_kind(torch.nn.Module))
+        self.first_sums = {id(b): checksum_of(b) for t in tables for b in t.values() if is_dense(b)}
+
+    def untrained(self) -> dict[str, Any]:
+        """Checksums of the buffers that are as they were noted, and of the frozen weights."""
+        noted = {n: b for n, b in self.groups()["buffers"].items() if id(b) in self.first_sums}
+        sums = {name: checksum_of(buffer) for name, buffer in noted.items()}
+        same = [name for name in noted if sums[name] == self.first_sums[id(noted[name])]]
+        weights = (weight for module in self.modules.values() for weight in module.parameters())
+        frozen = [checksum_of(w) for w in weights if id(w) not in self.names and is_dense(w)]
+        return {
+            "constants": [{"name": name, "version": sums[name]} for name in same],
+            "frozen": sorted(frozen),
+        }
 
     def add(self, optimizer: Any) -> None:
         if not any(optimizer is known for known in self.optimizers):

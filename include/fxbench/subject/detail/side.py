@@ -123,20 +123,28 @@ class Side:
 
     def in_need_of_values(self) -> list[str]:
         """A mask or a table that this version computes in another way is a change, and stays."""
-        if self.whole.foreign:
-            own = self.own_tensors()
-            unlike = {id(own[name]): name for name in self.unlike_the_first()}
-            held = possible_constants(self.instance).items()
-            if suspects := {name: t for name, t in held if id(t) in unlike}:
-                self.constants = [unlike[id(suspects[name])] for name in self.not_drawn(suspects)]
-        return [name for name in self.unlike_the_first() if name not in self.constants]
+        if not self.whole.foreign:
+            return self.unlike_the_first()
+        own = self.own_tensors()
+        unlike = {id(own[name]): name for name in self.unlike_the_first()}
+        suspects = {n: t for n, t in possible_constants(self.instance).items() if id(t) in unlike}
+        if suspects:
+            # If no weight or input differs, the same numbers were drawn, so only code can be why.
+            plain = sum(not isinstance(t, torch.nn.Parameter) for t in suspects.values())
+            seeds = contextlib.nullcontext() if plain == len(unlike) else self.whole.file.reseeded()
+            self.constants = [unlike[id(suspects[name])] for name in self.repeated(suspects, seeds)]
+        names = [name for name in self.unlike_the_first() if name not in self.constants]
+        if names:
+            more = f" and {len(names) - 1} more" if len(names) > 1 else ""
+            self.whole.notes.append(f"it was given the other version's values of {names[0]}{more}")
+        return names
 
-    def not_drawn(self, tensors: dict[str, torch.Tensor]) -> list[str]:
-        """Those that other seeds leave as they are. All, if there can be no second instance."""
+    def repeated(self, tensors: dict[str, torch.Tensor], seeds: Any) -> list[str]:
+        """Those that are the same in a second instance. All, if there can be none."""
         sums = {name: checksum_of(tensor) for name, tensor in tensors.items()}
-        with contextlib.suppress(BadInput), self.whole.file.reseeded():
+        with contextlib.suppress(BadInput), seeds:
             other = possible_constants(Side(self.whole).instance)
-            return [name for name in sums if name in other and checksum_of(other[name]) == sums[name]]
+            return [n for n in sums if n in other and checksum_of(other[n]) == sums[n]]
         return list(sums)
 
     def take_values(self, names: list[str], values: list[Any]) -> None:

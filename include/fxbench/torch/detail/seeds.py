@@ -21,8 +21,9 @@ def with_another_seed(use: Callable[..., Any], *args: Any, **kwargs: Any) -> Any
 @contextlib.contextmanager
 def other_seeds() -> Iterator[None]:
     """For the global generators."""
-    numpy = sys.modules.get("numpy")
-    places = [(torch, "manual_seed"), (random, "seed"), *([(numpy.random, "seed")] if numpy else ())]
+    places: list[tuple[Any, str]] = [(torch, "manual_seed"), (random, "seed")]
+    if numpy := sys.modules.get("numpy"):
+        places.append((numpy.random, "seed"))
     with contextlib.ExitStack() as stack:
         for holder, name in places:
             own = functools.partial(with_another_seed, getattr(holder, name))

@@ -66,7 +66,7 @@ class Bystanders {
     };
     Row eager = rows_of(plain.history, all.eager, plain)[0];
     if (plain.failure) eager.measurement = plain.failure->as_measurement("wall");
-    eager.notes.emplace_back("not checked, since a script's compiled run stands for both");
+    eager.notes.emplace_back("not checked by itself: a script is checked in its compiled run");
     eager.change = rows_of(all.eager, plain.history, plain)[1].comparison;
     Row theirs = rows_of(all.own, other.history, other)[1];
     Row& own = rows[1];

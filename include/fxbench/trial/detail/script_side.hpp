@@ -46,6 +46,9 @@ struct StepRecord {
   std::string generators{};      ///< Their state.
   bool draws = false;            ///< What is compiled on the other side draws random numbers.
   bool began_apart = false;      ///< Its first step had other weights than its leader's.
+  // Against another version, its first step has checksums of what it does not train.
+  std::vector<Versioned> constants{};
+  std::vector<std::string> frozen{};
   double roundoff = 0;
   std::string uncompared{};
   std::string device{};
@@ -56,7 +59,8 @@ struct StepRecord {
 
 FXBENCH_DETAIL_FIELDS(fxbench::detail::StepRecord, rank, ranks, is_end, seconds, waited, peak,
                       compiled, slowed, compile_seconds, loss, batch, inputs, generators, draws,
-                      began_apart, roundoff, uncompared, device, notes, compiling, loaded);
+                      began_apart, constants, frozen, roundoff, uncompared, device, notes,
+                      compiling, loaded);
 
 namespace fxbench::detail {
 

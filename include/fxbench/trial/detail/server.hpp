@@ -175,7 +175,7 @@ class Server {
       // Links to the work tree's data lead out of a revision, and so do whole paths.
       FileGuard& guard = FileGuard::of_this_process();
       guard.start(/*in_worker=*/true);
-      guard.keep_out_of([own = setup.checkout](auto& path) { return own.moved(path) != path; });
+      guard.keep_out_of([own = setup.checkout](auto& path) { return own.is_away(path); });
     }
     setup_ = std::move(setup);
   }

@@ -170,16 +170,33 @@ class StepCheck {
     return found;
   }
 
+  /// For a first step that two versions made from other weights. The later ones begin with this
+  /// version's buffers, which would hide a changed constant.
+  FXBENCH_LAZY Judgement judge_other_start(const StepRecord& own, const StepRecord& other) {
+    const auto first_lone = [](const StepRecord& one, const StepRecord& among) {
+      for (const Versioned& constant : one.constants) {
+        const auto is_it = [&](const Versioned& v) { return v.version == constant.version; };
+        if (std::ranges::none_of(among.constants, is_it)) return constant.name;
+      }
+      return std::string();
+    };
+    Judgement found{.checked = {.forward = true}};
+    const std::string name = first_lone(own, other);
+    const std::string why = "it starts from other weights than " + plan_->other->label;
+    if (!name.empty() && !first_lone(other, own).empty()) {
+      found.mismatch = {.reason = "the constant " + name + " has changed", .tensor = name};
+    } else if (own.frozen != other.frozen) {
+      return give_up(1, why + ", frozen ones too");
+    } else {
+      found.lower(Phase::forward, Checked::partly, why + ", so step 1 was not compared");
+    }
+    return found;
+  }
+
   FXBENCH_LAZY Judgement judge_rank(std::int64_t step, std::size_t rank) {
     const StepRecord own = records_.at(Role::own).at(rank);
     const StepRecord eager = records_.at(Role::eager).at(rank);
-    if (step == 1 && eager.began_apart && plan_->other) {
-      Judgement skipped{.checked = {.forward = true}};
-      skipped.lower(Phase::forward, Checked::partly,
-                    "it starts from other weights than " + plan_->other->label +
-                        ", so step 1 and the first values of buffers were not compared");
-      return skipped;
-    }
+    if (step == 1 && eager.began_apart && plan_->other) return judge_other_start(own, eager);
     const std::string other_batches =
         "its batches differ from run to run, or something else that its loss depends on, in spite "
         "of the same seeds";
