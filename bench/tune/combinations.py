@@ -8,7 +8,7 @@ would take about 600 compilations for the five models, of a minute or more each.
 import itertools
 from typing import Any
 
-from pasted import CORES, plain_ratios  # type: ignore[import-not-found]
+from pasted import CORES, take_turns  # type: ignore[import-not-found]
 
 Names = tuple[str, ...]
 INDUCTOR, DYNAMO = "torch._inductor.config.", "torch._dynamo.config."
@@ -70,9 +70,10 @@ def search(model: str, tuning: dict[str, Any]) -> dict[Names, float]:
         for first in range(0, len(sets), CORES):
             some = sets[first : first + CORES]
             codes = [code_of(names, tuning) for names in some]
-            for names, ratio in zip(some, plain_ratios(tuning, codes, rounds=5), strict=True):
-                ratios[names] = ratio
-                print(f"  {1 / ratio:.2f} {' + '.join(names)}", flush=True)
+            plain, *times = take_turns(tuning, [tuning["plain_code"], *codes], "forkserver", 3)
+            for names, own in zip(some, times, strict=True):
+                ratios[names] = own / plain
+                print(f"  {plain / own:.2f} {' + '.join(names)}", flush=True)
 
     time_all(combinations(QUICK[model]))
     best = min(ratios, key=ratios.__getitem__)

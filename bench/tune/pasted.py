@@ -1,7 +1,7 @@
 """Times a target with a tuning's lines and with plain torch.compile, in plain PyTorch.
 
-Each runs in a process of its own, and they take turns. It exits with 1 if the gain that it finds
-is more than 10% from the one that was promised.
+Each runs in new processes of its own, and they take turns. It exits with 1 if the gain that it
+finds is more than 10% from the one that was promised.
 """
 
 import argparse
@@ -13,14 +13,16 @@ import runpy
 import statistics
 import sys
 import time
+import warnings
 from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
 
 CORES = len(os.sched_getaffinity(0))
 os.environ["PYTORCH_NVML_BASED_CUDA_CHECK"] = "1"  # Or no fork could use the GPU.
-FORKS = multiprocessing.get_context("forkserver")
-FORKS.set_forkserver_preload(["torch._inductor.compile_fx", "transformers.modeling_utils"])
+multiprocessing.set_forkserver_preload(
+    ["torch._inductor.compile_fx", "transformers.modeling_utils"]
+)
 
 
 def side(pipe: Connection, tuning: dict[str, Any], code: str, crowded: bool) -> None:
@@ -29,10 +31,13 @@ def side(pipe: Connection, tuning: dict[str, Any], code: str, crowded: bool) -> 
     if cache := tuning.get("cache"):  # Autotuning that `tune` has done takes no time again.
         os.environ["TORCHINDUCTOR_CACHE_DIR"] = f"{cache}/inductor-cache"
         os.environ["TRITON_CACHE_DIR"] = f"{cache}/triton-cache"
+    if (ptxas := Path(torch.__path__[0], "bin/ptxas")).exists():  # As `tune` advises.
+        os.environ["TRITON_PTXAS_PATH"] = str(ptxas)
     if crowded:
         torch._inductor.config.compile_threads = 1
     elif "max_autotune" in code:  # Or it compiles hundreds of kernels one at a time.
         torch._inductor.async_compile.AsyncCompile.wait_pool_ready()
+    warnings.simplefilter("ignore")
     before, after = (code, "") if tuning["as_written"] else ("", code)
     scope: dict[str, Any] = {"torch": torch}
     exec(before, scope)
@@ -59,15 +64,16 @@ def side(pipe: Connection, tuning: dict[str, Any], code: str, crowded: bool) -> 
         pipe.recv()
 
 
-def plain_ratios(tuning: dict[str, Any], codes: list[str], rounds: int = 30) -> list[float]:
-    """Over plain torch.compile's time, for a target that leaves no backward pass to be run.
+def take_turns(tuning: dict[str, Any], codes: list[str], start: str, rounds: int) -> list[float]:
+    """The time of each, for a target that leaves no backward pass to be run.
 
-    They compile side by side. The ratio of one that fails is infinite.
+    They compile side by side, in processes made by the method `start`. A failure takes for ever.
     """
+    context: Any = multiprocessing.get_context(start)
     sides = {}
-    for code in (tuning["plain_code"], *codes):
-        pipe, far_end = FORKS.Pipe()
-        process = FORKS.Process(target=side, args=(far_end, tuning, code, 2 * len(codes) > CORES))
+    for code in codes:
+        pipe, far_end = context.Pipe()
+        process = context.Process(target=side, args=(far_end, tuning, code, 2 * len(codes) > CORES))
         process.start()
         far_end.close()
         sides[pipe] = process
@@ -83,12 +89,26 @@ def plain_ratios(tuning: dict[str, Any], codes: list[str], rounds: int = 30) -> 
     try:
         warm_ups = [turn(pipe, ask=False) for pipe in sides]
         if math.isinf(warm_ups[0]):
-            raise RuntimeError("plain torch.compile fails")
+            raise RuntimeError(f"this fails: {codes[0]}")
         times = [[turn(pipe) for pipe in sides] for _ in range(rounds)]
     finally:
         for process in sides.values():
             process.kill()
-    return [statistics.median(t[i + 1] / t[0] for t in times) for i in range(len(codes))]
+    return [statistics.median(own) for own in zip(*times, strict=True)]
+
+
+def plain_ratios(tuning: dict[str, Any], codes: list[str]) -> list[float]:
+    """Over plain torch.compile's time.
+
+    The host's speed differs from one process to the next, so each is the middle one of three.
+    """
+    unique = list(dict.fromkeys([tuning["plain_code"], *codes]))
+    times = take_turns(tuning, 3 * unique, "spawn", rounds=9)
+    own = {code: times[i :: len(unique)] for i, code in enumerate(unique)}
+    for three in own.values():
+        print("  ms:", *(f"{100 * seconds:.3f}" for seconds in three), file=sys.stderr, flush=True)
+    plain = statistics.median(own[tuning["plain_code"]])
+    return [statistics.median(own[code]) / plain for code in codes]
 
 
 def main() -> int:

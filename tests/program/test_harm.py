@@ -286,11 +286,13 @@ def test_no_worker_works_while_another_tunes(tmp_path, device):
 
 DESCENT = """
 import os, pathlib, torch
+from types import SimpleNamespace
 from torch._inductor.runtime.benchmarking import benchmarker
 from torch._inductor.runtime.coordinate_descent_tuner import CoordescTuner
 from torch._inductor.runtime.triton_compat import Config
+from torch._inductor.select_algorithm import TritonTemplateCaller
 
-def note(*_):
+def note(*_, **__):
     locks = [line.split() for line in pathlib.Path("/proc/locks").read_text().splitlines()]
     with open("alone", "a") as file:
         print(["WRITE", str(os.getpid())] in [lock[3:5] for lock in locks], file=file)
@@ -299,6 +301,10 @@ def build():
     benchmarker.benchmark_cpu(lambda: None, warmup=0, rep=1)
     note()
     CoordescTuner().call_func(note, Config({"XBLOCK": 1}))
+    benchmarker.benchmark_cpu(lambda: None, warmup=0, rep=1)
+    note()
+    choice = SimpleNamespace(bmreq=SimpleNamespace(benchmark=note))
+    TritonTemplateCaller.benchmark(choice, out=None)
     return torch.sin, (torch.ones(2),)
 """
 
@@ -307,7 +313,7 @@ def build():
 def test_a_tuner_lets_others_work_while_it_compiles_its_next_kernel(tmp_path):
     (tmp_path / "descent.py").write_text(DESCENT)
     report(tmp_path / "out", "descent.py:build", *EAGER, cwd=tmp_path)
-    assert (tmp_path / "alone").read_text().split()[:2] == ["True", "False"]
+    assert (tmp_path / "alone").read_text().split()[:4] == 2 * ["True", "False"]
 
 
 TRAINING = """

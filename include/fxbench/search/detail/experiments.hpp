@@ -52,9 +52,10 @@ struct Experiment {
 
   std::vector<Entrant> sides{};
   TrialOptions options{};
-  Step compile{};  ///< Beside those of others.
-  Step time{};     ///< While nothing else runs.
-  Step check{};    ///< Beside those of others. It may be empty.
+  std::optional<Source> set_up{};  ///< For its worker.
+  Step compile{};                  ///< Beside those of others.
+  Step time{};                     ///< While nothing else runs.
+  Step check{};                    ///< Beside those of others. It may be empty.
   /// Hears what a step threw, if any did. Gives whether the experiment shows what was sought.
   std::function<bool(const std::optional<Problem>&)> end{};
 };
@@ -152,6 +153,7 @@ class Experiments {
         problems[i] = attempt([&] {
           Worker& worker = pool_->workers[i];
           worker.evaluate({.imports = {"import torch"}, .call = "torch.compiler.reset()"});
+          if (all[i].set_up) worker.evaluate(*all[i].set_up);
           trials[i].emplace(specimen.venue(worker), all[i].sides, all[i].options);
         });
         take(i, all[i].compile);

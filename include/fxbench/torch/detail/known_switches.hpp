@@ -82,6 +82,9 @@ FXBENCH_LAZY std::vector<Switch> known_switches(bool on_gpu, const std::string& 
   freezing.is_global = true;
   const char* each_size =
       "Each new size is compiled anew, and past Dynamo's recompile limit it runs uncompiled.";
+  const char* one_assembler =
+      "If PyTorch has a bin/ptxas, set TRITON_PTXAS_PATH to it, as the trials did. Otherwise "
+      "compiling can take many times as long.";
   return {
       {"scalar_outputs", on("capture_scalar_outputs", Group::dynamo), {breaks}},
       {"dynamic_outputs", on("capture_dynamic_output_shape_ops", Group::dynamo), {breaks}},
@@ -134,7 +137,12 @@ FXBENCH_LAZY std::vector<Switch> known_switches(bool on_gpu, const std::string& 
       attention_switch("cudnn_attention", {"flash", "mem_efficient", "math"},
                        "Any attention in the process that cuDNN cannot do will raise."),
       {"blocks", {Kind::blocks, blocks_path}, {wrapped, blocks}, "", "scope"},
-      {"max_autotune", on("max_autotune"), {inductor, products, kernel_bound}, "", "", true},
+      {"max_autotune",
+       on("max_autotune"),
+       {inductor, products, kernel_bound},
+       on_gpu ? one_assembler : "",
+       "",
+       true},
       {"coordinate_descent",
        on("coordinate_descent_tuning"),
        {gpu, inductor, kernel_bound},

@@ -1,5 +1,6 @@
 R"""(machine: what a worker asks about its versions, its GPUs and their memory."""
 
+import contextlib
 import gc
 import importlib.metadata
 import json
@@ -9,7 +10,8 @@ import re
 
 import torch
 
-from .internals import Private
+from ...python.detail.remarks import Skip
+from .internals import Private, internal
 
 
 def gpu_facts() -> str:
@@ -25,6 +27,17 @@ def gpu_memory_figure(key: str) -> int:
 def compile_serially(serial: bool) -> None:
     config = Private.inductor_config
     config.compile_threads = 1 if serial else config.decide_compile_threads()
+
+
+def share_assembler() -> None:
+    """Has this process use the ptxas of Inductor's pool, which is PyTorch's own if it has one.
+
+    With Triton's, it misses the kernels that the pool has cached for the autotuner, and compiles
+    them again one at a time. That takes ResNet-18 many minutes.
+    """
+    with contextlib.suppress(Skip):
+        internal("torch._inductor.runtime.compile_tasks._set_triton_ptxas_path")()
+        internal("triton.backends.nvidia.compiler.get_ptxas_version").cache_clear()
 
 
 def begin_side(serial: bool) -> int:

@@ -24,6 +24,7 @@ ACTIVITIES = {
     "torch._inductor.codecache.AotCodeCompiler.compile": COMPILING,
     # These tuners spend most of their time on compiling the next kernel, and others may go on then.
     "torch._inductor.select_algorithm.AlgorithmSelectorCache.do_autotuning": COMPILING,
+    "torch._inductor.select_algorithm.TritonTemplateCaller.benchmark": COMPILING,
     "torch._inductor.runtime.coordinate_descent_tuner.CoordescTuner.call_func": COMPILING,
     "torch._inductor.runtime.triton_heuristics.CachingAutotuner.bench": TUNING_GPU,
     "torch._inductor.autotune_process.TuningProcessPool.benchmark": TUNING_GPU,

@@ -10,6 +10,7 @@
 
 #include <fxbench/report/tuning.hpp>
 #include <fxbench/search/detail/experiments.hpp>
+#include <fxbench/torch/detail/modules.hpp>
 #include <fxbench/trial/detail/row.hpp>
 #include <fxbench/tune/detail/switchboard.hpp>
 
@@ -47,6 +48,7 @@ class Contests {
   /// Both must outlive it. The pool's first spec is Inductor, and its first timer decides.
   Contests(const Pool& pool, const Switchboard<>& board, bool gpu, double rtol)
       : pool_(&pool), board_(&board), rtol_(rtol) {
+    if (gpu) set_up_ = torch_modules().source("machine", "share_assembler()");
     for (const AnyTimer& timer : pool.timers) {
       if (gpu && timer.times_kernels) kernel_timer_ = &timer;
     }
@@ -77,6 +79,7 @@ class Contests {
     };
     return {.sides = {entrant(changed, set, true), entrant(unchanged, against, both)},
             .options = {.needs_reference = true},
+            .set_up = set_up_,
             .compile = compile,
             .time = time,
             .check = check,
@@ -124,6 +127,7 @@ class Contests {
   const Pool* pool_;
   const Switchboard<>* board_;
   double rtol_;
+  std::optional<Source> set_up_;
   const AnyTimer* kernel_timer_ = nullptr;
 };
 
