@@ -15,7 +15,7 @@ write_basic_package_version_file(fxbenchConfigVersion.cmake COMPATIBILITY SameMa
                                  ARCH_INDEPENDENT)
 install(FILES "${PROJECT_BINARY_DIR}/fxbenchConfigVersion.cmake" cmake/fxbenchConfig.cmake
               cmake/fxbenchDependencies.cmake cmake/fxbenchCuda.cmake cmake/fxbenchTorch.cmake
-              cmake/probe_torch.py
+              cmake/fxbenchPython.cmake cmake/probe_torch.py cmake/python_symbols.txt
         DESTINATION "${package_dir}")
 
 set(program_dir "${CMAKE_INSTALL_BINDIR}")

@@ -3,6 +3,7 @@
 # The source tree and the installed package both run this, so an installation holds no path of the
 # machine that made it. Each function leaves a sentence in `problem` when it fails.
 
+include("${CMAKE_CURRENT_LIST_DIR}/fxbenchPython.cmake")
 include("${CMAKE_CURRENT_LIST_DIR}/fxbenchTorch.cmake")
 include("${CMAKE_CURRENT_LIST_DIR}/fxbenchCuda.cmake")
 

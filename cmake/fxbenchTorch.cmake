@@ -47,7 +47,7 @@ function(_fxbench_probe_torch last_python)
     return()
   endif()
   foreach(fact python version root cxx11_abi pybind11_include cuda_version cudart cudart_include
-               cupti cupti_include crt_include)
+               cupti cupti_include crt_include static_python)
     string(JSON value GET "${facts}" ${fact})
     set(torch_${fact} "${value}" PARENT_SCOPE)
   endforeach()
@@ -66,7 +66,6 @@ function(_fxbench_import_torch)
   else()
     set(part Development.Embed)
     set(files "Python.h and libpython")
-    list(APPEND libraries Python::Python)
     list(APPEND definitions "FXBENCH_PYTHON_EXECUTABLE=\"${torch_python}\"")
   endif()
   find_package(Python QUIET COMPONENTS Interpreter ${part})
@@ -74,6 +73,10 @@ function(_fxbench_import_torch)
     set(problem "${problem}fxbench needs ${files} for ${torch_python}: install python3-dev.\n"
         PARENT_SCOPE)
     return()
+  endif()
+
+  if(NOT FXBENCH_BUILD_WHEEL)
+    _fxbench_embed_python(${torch_static_python})
   endif()
 
   if(FXBENCH_HAS_CUDA AND torch_cuda_version AND EXISTS "${lib}/libtorch_cuda.so")
@@ -91,7 +94,7 @@ function(_fxbench_import_torch)
   _fxbench_import(
     torch
     INCLUDES "${torch_root}/include" "${torch_root}/include/torch/csrc/api/include"
-             ${torch_pybind11_include}
+             ${torch_pybind11_include} ${Python_INCLUDE_DIRS}
     DEFINITIONS ${definitions}
     LIBRARIES ${libraries}
     OPTIONS ${options}

@@ -4,6 +4,7 @@ import importlib.util
 import json
 import re
 import sys
+import sysconfig
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -43,6 +44,15 @@ def cuda_facts(version: str) -> dict[str, str]:
     return facts
 
 
+def static_python() -> str:
+    """If this Python has the interpreter linked in, a CMake list of its archive and its needs."""
+    archive = Path(*sysconfig.get_config_vars("LIBPL", "LIBRARY"))
+    if "/libpython" in Path("/proc/self/maps").read_text() or not archive.is_file():
+        return ""
+    needs = " ".join(filter(None, sysconfig.get_config_vars("MODLIBS", "LIBS", "SYSLIBS")))
+    return ";".join([str(archive), *dict.fromkeys(needs.split())])
+
+
 def main() -> None:
     root = Path(torch.__file__).parent
     includes = [root / "include", Path(sys.prefix) / "include"]
@@ -50,6 +60,7 @@ def main() -> None:
     facts = {
         "python": sys.executable,
         "version": str(torch.__version__),
+        "static_python": static_python(),
         "root": str(root),
         "cxx11_abi": str(int(torch.compiled_with_cxx11_abi())),
         "pybind11_include": folder_with("pybind11/embed.h", includes),

@@ -62,7 +62,8 @@ assert (after := burnt()) < before / 2, (before, after)
 
 class Project:
     def __init__(self, folder):
-        self.root, self.out = folder / "project", folder / "out"
+        # Only site-packages and dist-packages hold installed code.
+        self.root, self.out = folder / "ml-packages", folder / "out"
         shutil.copytree(HERE / "versions", self.root, ignore=shutil.ignore_patterns("__pycache__"))
         (self.root / ".gitignore").write_text("data/\nout/\n")
         (self.root / "data").mkdir()

@@ -224,3 +224,11 @@ def test_cuda_graphs_are_found_where_the_host_is_the_limit(tmp_path):
     assert "cuda_graphs" in tuning["switches"] and tuning["verified"]
     assert "is the host's" in tuning["notes"][0]
     assert not any({"cuda_graphs", "cpp_wrapper"} <= set(t["switches"]) for t in tuning["trials"])
+
+
+@pytest.mark.gpu
+def test_quicker_kernels_count_once_the_host_is_no_longer_the_limit(tmp_path):
+    switches = planted("kernels", "host")
+    tuning, _ = tune(tmp_path, "sleeps", "--device", "cuda", *switches, device="cuda")
+    assert trials(tuning, "kernels")[0]["ratio"] > 0.85
+    assert tuning["switches"] == ["kernels", "host"] and tuning["verified"]

@@ -3,7 +3,10 @@
 import os
 import signal
 import subprocess
+import sys
+from pathlib import Path
 
+import pytest
 from support import QUICK, Report, command, environment, is_running, report, thorough, wait_until
 
 LEAKY = """
@@ -72,3 +75,17 @@ def test_a_second_writer_is_refused_and_a_killed_one_blocks_nobody(tmp_path):
     wait_until(lambda: not is_running(worker) and not is_running(server))
     assert report(out, target, "--specs", "eager", "--overwrite", *QUICK, LOG=log).rows(status="ok")
     assert not [name for name in os.listdir(out) if name.startswith(".")]
+
+
+@pytest.mark.skipif(sys.base_prefix != "/usr", reason="only a system's Python has its archive")
+def test_workers_link_the_interpreter_as_python_does(tmp_path):
+    """Debian's shared library is slower than the interpreter inside its `python3`."""
+    is_shared = "/libpython" in Path("/proc/self/maps").read_text()
+    (tmp_path / "maps.py").write_text(
+        "import torch\n"
+        "def build():\n"
+        f"    assert ('/libpython' in open('/proc/self/maps').read()) == {is_shared}\n"
+        "    return torch.sin, (torch.ones(2),)\n"
+    )
+    done = report(tmp_path / "out", "maps.py:build", "--specs", "eager", *QUICK, cwd=tmp_path)
+    assert {row["status"] for row in done.rows()} == {"ok"}

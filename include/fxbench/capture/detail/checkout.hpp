@@ -1,21 +1,16 @@
 // Which version of the user's files a process runs.
 #pragma once
 
-#include <algorithm>
 #include <filesystem>
 #include <string>
 #include <system_error>
 
 #include <fxbench/capture/detail/modules.hpp>
 #include <fxbench/core/detail/fields.hpp>
+#include <fxbench/core/detail/file.hpp>
 #include <fxbench/core/source.hpp>
 
 namespace fxbench::detail {
-
-inline bool lies_in(const std::filesystem::path& path, const std::filesystem::path& folder) {
-  return std::mismatch(folder.begin(), folder.end(), path.begin(), path.end()).first ==
-         folder.end();
-}
 
 /// The files under `here` stand in for those under `away`. Both are canonical, and may be the same.
 struct Checkout {
@@ -28,9 +23,8 @@ struct Checkout {
   /// Whether it leads to a file that has a stand-in, through whatever links.
   [[nodiscard]] bool is_away(const std::filesystem::path& path) const {
     const std::filesystem::path real = resolved(path);
-    return is_set() && lies_in(real, away) &&
-           !(lies_in(real, here) && here.size() >= away.size()) &&
-           real.native().find("-packages") == std::string::npos;
+    return is_set() && is_inside(real, away) &&
+           !(is_inside(real, here) && here.size() >= away.size()) && !is_installed(real);
   }
 
   /// As in checkout.py.

@@ -11,6 +11,7 @@ from typing import Any
 
 from ...python.detail.errors import BadInput, CannotWrite, describe_error
 from ...python.detail.interpreter import run
+from ...python.detail.places import is_library
 from ...python.detail.signals import resume_calls_after_sigchld
 from ...torch.detail.caches import own_caches
 from ...torch.detail.ports import use_other_ports
@@ -141,7 +142,7 @@ class Hook:
         if self.recorder is None or (self.role and not self.recorder.graphs):
             found = [cls for cls in subclasses_of(base) if not cls.__module__.startswith("torch.")]
             files = {cls: getattr(sys.modules.get(cls.__module__), "__file__", "") for cls in found}
-            own = [cls for cls in found if "-packages" not in str(files[cls])]
+            own = [cls for cls in found if not is_library(str(files[cls]))]
             self.send(classes=[cls.__name__ for cls in own or reversed(found)])
 
 

@@ -5,6 +5,7 @@
 #include <unistd.h>
 #include <boost/core/noncopyable.hpp>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <cstddef>
@@ -30,6 +31,18 @@ using File = std::unique_ptr<std::FILE, CloseFile>;
 inline InputError file_error(const char* verb, const std::filesystem::path& path) {
   const std::string cause = std::generic_category().message(errno);
   return InputError{std::string("cannot ") + verb + ' ' + path.string() + ": " + cause};
+}
+
+inline bool is_inside(const std::filesystem::path& path, const std::filesystem::path& folder) {
+  return std::mismatch(folder.begin(), folder.end(), path.begin(), path.end()).first ==
+         folder.end();
+}
+
+/// Whether it belongs to an installed Python package.
+inline bool is_installed(const std::filesystem::path& path) {
+  return std::any_of(path.begin(), path.end(), [](const std::filesystem::path& part) {
+    return part == "site-packages" || part == "dist-packages";
+  });
 }
 
 /// False if either is missing.

@@ -17,6 +17,7 @@
 #include <vector>
 
 #include <fxbench/core/detail/caches.hpp>
+#include <fxbench/core/detail/file.hpp>
 #include <fxbench/core/detail/socket.hpp>
 #include <fxbench/core/lazy.hpp>
 #include <fxbench/core/text.hpp>
@@ -28,11 +29,6 @@ using Paths = std::vector<std::filesystem::path>;
 /// A name for an open file that is short, and needs no quoting.
 inline std::string path_through(const Descriptor& open) {
   return "/proc/self/fd/" + std::to_string(open.get());
-}
-
-inline bool is_inside(const std::filesystem::path& path, const std::filesystem::path& folder) {
-  return std::mismatch(folder.begin(), folder.end(), path.begin(), path.end()).first ==
-         folder.end();
 }
 
 /// It is for a process that has one thread, and holds for all that this goes on to start.

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include <fxbench/core/detail/file.hpp>
 #include <fxbench/core/detail/sort.hpp>
 #include <fxbench/core/lazy.hpp>
 #include <fxbench/core/source.hpp>
@@ -22,8 +23,7 @@ FXBENCH_LAZY CompilerChanges suspect_lines(const std::vector<const Graph*>& grap
   for (const Graph* graph : graphs) {
     for (const Node& node : graph->nodes) {
       const std::string& file = node.source.file;
-      if (is_call(node) && !file.empty() && file.find("-packages/") == file.npos)
-        nodes.insert(nodes.begin(), &node);
+      if (is_call(node) && !file.empty() && !is_installed(file)) nodes.insert(nodes.begin(), &node);
     }
   }
   const auto is_tricky = [](const Node* node) {

@@ -20,7 +20,8 @@ def source_at(file: str, line: int) -> dict[str, Any]:
 
 def is_library(file: str) -> bool:
     """Whether it is Python's own, or part of an installed package."""
-    return "-packages" in file or file.startswith(sysconfig.get_path("stdlib"))
+    is_installed = "/site-packages/" in file or "/dist-packages/" in file
+    return is_installed or file.startswith(sysconfig.get_path("stdlib") + "/")
 
 
 def nested_code(code: types.CodeType) -> Iterator[types.CodeType]:

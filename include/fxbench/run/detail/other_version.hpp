@@ -91,7 +91,7 @@ class Against {
     for (auto above = file_.parent_path(); above.has_relative_path(); above = above.parent_path())
       roots.push_back(above);
     const auto fits = std::find_if(roots.begin(), roots.end(), [&](const auto& root) {
-      return lies_in(file_, root) &&
+      return is_inside(file_, root) &&
              std::filesystem::exists(folder / file_.lexically_relative(root));
     });
     return fits != roots.end() ? *fits : roots[0];

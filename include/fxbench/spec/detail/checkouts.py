@@ -20,7 +20,8 @@ def make_checkout_switch() -> Any:
         """The module's own folder, if that is another and `folder` has a module in its place."""
         facts = vars(module) if isinstance(module, type(sys)) else {}
         path = facts.get("__file__") or next(iter(facts.get("__path__") or ()), "")
-        installed = "-packages" + os.sep in path or path.startswith(os.path.dirname(os.__file__))
+        homes = "/site-packages/", "/dist-packages/", os.path.dirname(os.__file__) + "/"
+        installed = any(home in path for home in homes)
         if installed or name == "__main__" or not os.path.isabs(path):
             return ""
         home = folder_of(path) or path.rpartition(os.sep + name.replace(".", os.sep))[0]

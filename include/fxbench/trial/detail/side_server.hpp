@@ -60,7 +60,7 @@ class SideServer {
       // The first calls pay for the change from another process: in caches, and on the GPU.
       constexpr Seconds long_call{0.01};
       const Seconds start = now();
-      for (int i = 0; i < 2 && options.warm_up && last_call_ < long_call; ++i) {
+      for (int i = 0; i < 8 && options.warm_up && last_call_ < long_call; ++i) {
         first_call(work, options);
         if (now() - start > long_call) break;
       }

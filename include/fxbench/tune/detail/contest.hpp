@@ -36,6 +36,11 @@ struct Contender {
                      (found->verdict == Verdict::inconclusive && found->ratio_high < 1 &&
                       found->ratio < 1 - rtol));
   }
+
+  [[nodiscard]] bool has_quicker_kernels(const Contender& other, double rtol) const {
+    return ok() && kernel_time && other.kernel_time &&
+           *kernel_time < *other.kernel_time * (1 - rtol);
+  }
 };
 
 template <class = void>
@@ -108,7 +113,6 @@ class Contests {
     }
     // It comes last, since a profiler that has been attached slows the process.
     if (kernel_timer_ == nullptr || purpose != Purpose::search || !own.ok()) return;
-    if (!own.gains(rtol_) && !own.set.empty()) return;
     const Timed kernels = trial.time(*kernel_timer_, Phase::forward, {changed});
     if (const Measurement& measured = kernels.times.measurements[0]; measured.ok())
       own.kernel_time = measured.median();

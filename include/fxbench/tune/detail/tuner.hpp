@@ -205,7 +205,10 @@ class Tuner : boost::noncopyable {
   std::vector<Contender> try_all(const std::vector<Items>& sets, const Contender& against) {
     std::vector<Contender> gainers;
     const auto heard = [&](const Contender& one) {
-      if (!one.gains(rtol())) return false;
+      if (!one.gains(rtol())) {
+        if (one.has_quicker_kernels(against, rtol())) held_back_.push_back(one);
+        return false;
+      }
       gainers.push_back(one);
       if (is_new_advice(one)) leaders_.push_back(one);
       return true;
@@ -239,8 +242,9 @@ class Tuner : boost::noncopyable {
   }
 
   /// Each round adds to the best so far each switch that its measurements call for and that has
-  /// not been tried, and all the other gainers of the round before. One of those may spoil the
-  /// rest, so if the round gains nothing, the next adds each by itself.
+  /// not been tried, and all the other gainers of the round before, with those that the host held
+  /// back. One of those may spoil the rest, so if the round gains nothing, the next adds each by
+  /// itself.
   void climb(bool with_costly) {
     Contender& best = best_;
     // Where plain torch.compile has a fault, eager is to be beaten, but is not built on.
@@ -260,7 +264,7 @@ class Tuner : boost::noncopyable {
         }
       }
       if (sets.empty()) return;
-      const std::vector<Contender> gainers = try_all(std::exchange(sets, {}), best);
+      std::vector<Contender> gainers = try_all(std::exchange(sets, {}), best);
       if (gainers.empty()) {
         sets.swap(pairs);
         continue;
@@ -274,6 +278,7 @@ class Tuner : boost::noncopyable {
       }
       best = gainers[0];
       base = best.set;
+      for (Contender& one : std::exchange(held_back_, {})) gainers.push_back(std::move(one));
       Items together = base;
       for (const Contender& other : gainers) together = board_.joined(together, other.set);
       for (const std::size_t place : together) tried_.insert(place);
@@ -374,7 +379,8 @@ class Tuner : boost::noncopyable {
   Contender standard_;                       ///< Plain torch.compile, or eager if that has a fault.
   Contender best_;                           ///< What the search builds on.
   std::set<std::size_t> tried_;
-  std::vector<Contender> leaders_;  ///< They gained once, and have not been refuted.
+  std::vector<Contender> leaders_;    ///< They gained once, and have not been refuted.
+  std::vector<Contender> held_back_;  ///< They saved kernel time, but the host was the limit.
   std::optional<Contender> winner_;
   std::optional<Advice> lossless_;  ///< Set once the search has gone on to lossy switches.
   double to_beat_ = 1;              ///< The `relative` of that.
