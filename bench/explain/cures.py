@@ -20,7 +20,7 @@ def outcome(fxbench: str, target: str) -> tuple[str, str]:
         report = json.loads(Path(folder, "report.json").read_text())
     step = " ".join(text.partition("\nNext")[2].partition("\nSaved")[0].split())
     found = report.get("explanations", [])
-    if any(one["verified"] for one in found):
+    if "which was tried" in step:
         return "cure", step
     if step.startswith(("At ", "To compile sooner")):
         return "line", step

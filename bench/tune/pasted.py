@@ -103,7 +103,7 @@ def plain_ratios(tuning: dict[str, Any], codes: list[str]) -> list[float]:
     The host's speed differs from one process to the next, so each is the middle one of three.
     """
     unique = list(dict.fromkeys([tuning["plain_code"], *codes]))
-    times = take_turns(tuning, 3 * unique, "spawn", rounds=9)
+    times = take_turns(tuning, 3 * unique, "spawn", rounds=5)
     own = {code: times[i :: len(unique)] for i, code in enumerate(unique)}
     for three in own.values():
         print("  ms:", *(f"{100 * seconds:.3f}" for seconds in three), file=sys.stderr, flush=True)

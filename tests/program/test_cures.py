@@ -93,15 +93,29 @@ def test_a_cure_for_a_failure_is_shown_though_a_mismatch_remains(tmp_path):
 @bugs_of_2_11
 def test_a_report_explains_a_deviation_too(tmp_path):
     target = f"{BUGS}:signed_minimum"
-    done = report(tmp_path, target, "--explain", "--rtol=0.99", *QUICK_WHOLE)
+    done = report(tmp_path, target, "--explain", *QUICK_WHOLE)
     assert "its values match eager, but output 0 has zeros of another sign" in done.answer
-    [found] = done.rows("explanations")
+    # So small a call is slower too, which must not hide the cure.
+    [found] = done.rows("explanations", kind="mismatch")
     assert found["verified"] and "If that difference matters" in done.answer
     *before, last = found["workaround"].splitlines()
     lines = [f"{BUGS.read_text()}\nmodel, args = signed_minimum()", *before, f"compiled = {last}"]
     same = "assert compiled(*args).signbit().equal(model(*args).signbit())"
     (script := tmp_path / "pasted.py").write_text("\n".join([*lines, same]))
     assert python(script).returncode == 0
+
+
+@thorough
+@bugs_of_2_11
+def test_inductors_cache_can_be_the_cause(tmp_path):
+    file = HERE / "whole/bugs.py"
+    found, _ = explain(tmp_path, f"{file}:stale_float", "mismatch")
+    assert found["verified"] and "fx_graph_cache" in found["workaround"]
+    build = f"{file.read_text()}\nbuilt = stale_float()\nmodel = built['callable']"
+    same = "for args in built['calls']: torch.testing.assert_close(compiled(*args), model(*args))"
+    for compiled, status in (("torch.compile(model)", 1), (found["workaround"], 0)):
+        (script := tmp_path / "pasted.py").write_text(f"{build}\ncompiled = {compiled}\n{same}")
+        assert python(script, TORCHINDUCTOR_CACHE_DIR=tmp_path / "cache").returncode == status
 
 
 @thorough

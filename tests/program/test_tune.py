@@ -157,6 +157,8 @@ def test_a_rival_that_is_declared_lossy_gets_the_limits_of_its_type(tmp_path):
         "wrong": "mismatch",
     }
     assert runs["declared"]["checked"] == "fully" and "declared lossy" in done.text
+    text = " ".join(done.text.split())
+    assert "Under too_coarse, its error is 0.4%" in text and '"lossy": {"too_coarse":' in text
 
 
 def test_ctrl_c_gives_the_best_so_far(tmp_path):

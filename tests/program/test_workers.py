@@ -7,7 +7,17 @@ import sys
 from pathlib import Path
 
 import pytest
-from support import QUICK, Report, command, environment, is_running, report, thorough, wait_until
+from support import (
+    QUICK,
+    Report,
+    command,
+    environment,
+    fxbench,
+    is_running,
+    report,
+    thorough,
+    wait_until,
+)
 
 LEAKY = """
 import os, signal, time, torch
@@ -89,3 +99,32 @@ def test_workers_link_the_interpreter_as_python_does(tmp_path):
     )
     done = report(tmp_path / "out", "maps.py:build", "--specs", "eager", *QUICK, cwd=tmp_path)
     assert {row["status"] for row in done.rows()} == {"ok"}
+
+
+NOTES_THREADS = """
+import threading, torch
+
+def call(x):
+    if any(thread.name == "fxbench-idle-threads" for thread in threading.enumerate()):
+        open("asleep", "w").close()
+    return x.sin()
+
+def build():
+    return call, (torch.ones(100_000),)
+"""
+
+
+@thorough
+def test_idle_threads_stop_spinning_on_a_busy_cpu(tmp_path):
+    (tmp_path / "threads.py").write_text(NOTES_THREADS)
+    loops = [
+        subprocess.Popen(["sh", "-c", "while :; do :; done"]) for _ in range(2 * os.cpu_count())
+    ]
+    try:
+        words = "report", "threads.py:build", "-o", "out", "--specs=eager", "--no-graphs"
+        done = fxbench(*words, "--no-check", cwd=tmp_path, OMP_NUM_THREADS=2)
+    finally:
+        for loop in loops:
+            loop.kill()
+            loop.wait()
+    assert "kept the machine busy" in done.stdout and (tmp_path / "asleep").exists()

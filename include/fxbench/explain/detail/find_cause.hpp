@@ -38,6 +38,7 @@ class CauseSearch {
     const bool gpu = faulty_.specimen.device() != "cpu";
     candidates_ = list_steps(ambient, fullgraph);
     if (control_ != Showing::stays) {
+      if (const auto cure = slower ? std::nullopt : in_the_cache()) return cure;
       found_->undecided.emplace_back(
           "all steps, since the fault does not come back when it is compiled again without "
           "Inductor's cache");
@@ -92,6 +93,17 @@ class CauseSearch {
     if (cure.empty()) return std::nullopt;
     name_cause(cure, Prescription(cure, candidates_.site()).text());
     return variant_for(cure);
+  }
+
+  /// The control does without Inductor's cache, which can serve code that was made for other
+  /// values.
+  std::optional<Variant> in_the_cache() {
+    std::vector<FaultTest> again{{"it again, with the cache", {.base = inquiry_->spec.name}}};
+    if (control_ != Showing::gone || !first_to_show(again, Showing::stays)) return std::nullopt;
+    const CompilerChanges cure = first_cure(
+        {{{CompilerChange::Kind::setting, "fx_graph_cache", "False", Setting::Group::inductor}}});
+    if (!cure.empty()) found_->stage = Stage::inductor;
+    return prescribe(cure);
   }
 
   /// That trial changes nothing, so it is the control for the others.

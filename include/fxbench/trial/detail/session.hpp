@@ -163,7 +163,7 @@ class BasicSession {
       return take_times();
     };
     timed.times = take_times();
-    if (options_.renews && watch.was_starved() && stop_spinning(specs)) timed.times = take_times();
+    if (watch.was_starved() && stop_spinning(specs)) timed.times = take_times();
     if (options_.renews && specs.size() == 2)
       timed.times = over_pairs(timed.times, in_new_processes, tolerance, 240 * options.budget);
     std::vector<Measurement>& measurements = timed.times.measurements;

@@ -129,7 +129,9 @@ class Reasoner {
     return source.file.empty() ? "" : " (" + short_place(source) + ')';
   }
 
+  /// Those with a cure that was tried come first.
   FXBENCH_LAZY void add_explanations() {
+    const auto first = std::ssize(found_);
     for (const Explanation& found : report_.explanations) {
       const bool deviates =
           own_.fault == nullptr && found.kind == When::mismatch && !own_.deviation.empty();
@@ -168,10 +170,23 @@ class Reasoner {
       }
       if (!reason.why.empty() || !reason.next.empty()) found_.push_back(reason);
     }
+    std::stable_partition(found_.begin() + first, found_.end(),
+                          [](const Reason& one) { return !one.code.empty(); });
   }
 
   static std::string change_at(const SourceLine& source, const std::string& change) {
     return source.file.empty() ? change : "At " + short_place(source) + ", " + change;
+  }
+
+  /// That of a wrong rival which its target could declare lossy, if bfloat16 might explain it.
+  [[nodiscard]] std::optional<double> coarse_error(const Row& fault) const {
+    const std::optional<Accuracy>& found = fault.accuracy;
+    constexpr double most = 0.02;
+    if (!fault.rival || !fault.script || part_.name.find(".py:") == std::string::npos ||
+        fault.measurement.status != Status::mismatch || !found || found->differing_limit ||
+        found->error <= found->limit || found->error > most * found->size)
+      return std::nullopt;
+    return found->error / found->size;
   }
 
   FXBENCH_LAZY void add_fault() {
@@ -179,6 +194,12 @@ class Reasoner {
     const std::string script =
         fault.script ? "python " + shell_word((folder_ / *fault.script).string()) + " shows it"
                      : "";
+    if (const std::optional<double> error = coarse_error(fault)) {
+      found_.push_back({"its error is " + format_share(*error) + ", as a coarser type could cause",
+                        "If that is meant, have the target return \"lossy\": {" +
+                            python_string(fault.spec) + ": its dtype}. Otherwise " + script});
+      return;
+    }
     if (has_why() || fault.rival) {
       found_.push_back(
           {fault.rival ? "its own code is the cause, since it runs as it is" : "", script});
