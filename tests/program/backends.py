@@ -2,6 +2,7 @@
 
 import os
 import time
+from pathlib import Path
 
 import torch
 
@@ -240,6 +241,13 @@ wrong_scale = on_target("linear", misread_scale)
 def bad_cache(module, _inputs):
     if torch._inductor.config.fx_graph_cache:
         raise ValueError("a stale entry; its coding: unknown")
+    return module.forward
+
+
+def shy(module, _inputs):
+    """It fails unless its steps are being listed."""
+    if not any(Path(os.environ["FXBENCH_CACHE"]).glob("*/steps-*")):
+        raise ValueError("unwatched")
     return module.forward
 
 

@@ -167,6 +167,12 @@ def test_raising_as_eager_does_cures_a_missing_exception(tmp_path):
 @thorough
 def test_a_fault_of_the_cache_is_not_laid_on_an_innocent_setting(tmp_path):
     found, _ = explain(tmp_path, f"{PASSES}:corrupts", "fails", spec=f"b={BACKENDS}:bad_cache")
+    assert (found["cause"], found["verified"]) == ("the setting fx_graph_cache", True)
+
+
+@thorough
+def test_a_fault_that_any_change_hides_is_laid_on_nothing(tmp_path):
+    found, _ = explain(tmp_path, f"{PASSES}:corrupts", "fails", spec=f"b={BACKENDS}:shy")
     assert (found["cause"], found["verified"]) == ("", False)
     assert "does not come back" in found["undecided"][0]
 

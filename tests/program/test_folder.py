@@ -1,6 +1,7 @@
 """What a command leaves in its output folder, and in the folder that it reads."""
 
 import json
+import os
 import shutil
 
 from support import BACKENDS, PROGRAMS, QUICK, fxbench, planted, python, refusal, report, thorough
@@ -36,6 +37,16 @@ def test_overwriting_removes_what_the_old_report_wrote_and_no_more(tmp_path):
     shutil.copy(tmp_path / "graph0/graph0.json", tmp_path / "graph0/kept.json")
     report(tmp_path, *common, "--specs", "eager", "--overwrite")
     assert (tmp_path / "graph0" / values).exists()
+
+
+def test_overwriting_spares_a_script_that_was_edited(tmp_path):
+    old = report(tmp_path, f"{PROGRAMS}:small", *QUICK, "--specs", planted("wrong"))
+    scripts = {tmp_path / row["script"] for row in old.rows() + old.rows("runs") if row["script"]}
+    later = (tmp_path / "report.json").stat().st_mtime + 60
+    for script in scripts:
+        os.utime(script, (later, later))
+    report(tmp_path, f"{PROGRAMS}:small", *QUICK, "--specs", "eager", "--overwrite")
+    assert scripts and all(script.exists() for script in scripts)
 
 
 def test_cutting_a_graph_writes_nothing_beside_it(tmp_path):

@@ -4,6 +4,7 @@ import json
 import re
 import signal
 import subprocess
+import textwrap
 import time
 
 import pytest
@@ -43,7 +44,10 @@ def trials(tuning, *switches, purpose="search"):
 def pasted(folder, name, tuning, code, then):
     """Runs `then` in a plain script that has the lines where the user is told to put them."""
     build = f"import tuned_programs; model, args = tuned_programs.{name}()"
-    parts = [code, build] if tuning["as_written"] else [build, "eager = model(*args)", code]
+    # A model is often built in a function, where an import of `torch.x` would hide `torch`.
+    inside = textwrap.indent(f"torch.manual_seed(0)\n{code}\nreturn model", "    ")
+    paste = f"def finish(model):\n{inside}\nmodel = finish(model)"
+    parts = [code, build] if tuning["as_written"] else [build, "eager = model(*args)", paste]
     script = folder / "pasted.py"
     script.write_text(
         "\n".join([f"import sys, torch; sys.path.append({str(HERE)!r})", *parts, then])
@@ -159,6 +163,12 @@ def test_a_rival_that_is_declared_lossy_gets_the_limits_of_its_type(tmp_path):
     assert runs["declared"]["checked"] == "fully" and "declared lossy" in done.text
     text = " ".join(done.text.split())
     assert "Under too_coarse, its error is 0.4%" in text and '"lossy": {"too_coarse":' in text
+
+
+def test_a_search_that_tried_nothing_leaves_the_earlier_report(tmp_path):
+    (tmp_path / "report.json").write_text("earlier")
+    done = fxbench("tune", f"{PROGRAMS}:sleeps", "-o", tmp_path, "--overwrite", "--for=1ms")
+    assert (tmp_path / "report.json").read_text() == "earlier" and "Saved" not in done.stdout
 
 
 def test_ctrl_c_gives_the_best_so_far(tmp_path):

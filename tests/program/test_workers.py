@@ -128,3 +128,27 @@ def test_idle_threads_stop_spinning_on_a_busy_cpu(tmp_path):
             loop.kill()
             loop.wait()
     assert "kept the machine busy" in done.stdout and (tmp_path / "asleep").exists()
+
+
+NOTES_STOPPED = """
+import os, pathlib, torch
+
+def call(x):
+    for file in pathlib.Path().glob("*.pid"):
+        stat = pathlib.Path(f"/proc/{file.stem}/stat")
+        if stat.exists() and stat.read_text().rpartition(") ")[2][0] == "T":
+            open(f"{os.getpid()}.alone", "w").close()
+    return x.sin()
+
+def build():
+    open(f"{os.getpid()}.pid", "w").close()
+    return call, (torch.ones(2),)
+"""
+
+
+def test_the_other_side_is_stopped_during_a_turn(tmp_path):
+    (tmp_path / "turns.py").write_text(NOTES_STOPPED)
+    words = "turns.py:build", "--specs=eager,again=eager", "--no-graphs", "--no-check"
+    done = report(tmp_path / "out", *words, cwd=tmp_path)
+    assert [run["status"] for run in done.rows("runs", timer="wall")] == ["ok", "ok"]
+    assert len(list(tmp_path.glob("*.alone"))) == 2

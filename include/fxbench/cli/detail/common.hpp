@@ -105,7 +105,7 @@ inline void add_jobs(CLI::App& app, int& jobs) {
 inline void add_overwrite(CLI::App& app, Overwrite& overwrite) {
   app.add_flag_callback(
       "--overwrite", [&overwrite] { overwrite = Overwrite::yes; },
-      "Replace files of the same name");
+      "Replace files of the same name. An old report's unedited scripts go with it");
 }
 
 }  // namespace fxbench::detail

@@ -45,8 +45,10 @@ inline void run_tune_command(TuneArguments arguments, const Catalog& catalog) {
   if (kernels != catalog.timers.end() && !times_kernels(named(catalog.timers, timers[0], "timer")))
     timers.push_back(kernels->name);
   const Report report = run_tune(catalog, timers, arguments.target, options);
-  print(to_text(report.tunings[0]) + "\nSaved " +
-        printable((options.output / "report.json").string()) + " and report.html.\n");
+  print(to_text(report.tunings[0]));
+  if (!report.runs.empty())
+    print("\nSaved " + printable((options.output / "report.json").string()) +
+          " and report.html.\n");
   if (report.tunings[0].stopped == interrupted_words) throw Interrupted{};
 }
 

@@ -2,6 +2,8 @@
 #pragma once
 
 #include <algorithm>
+#include <boost/core/noncopyable.hpp>
+#include <csignal>
 #include <filesystem>
 #include <fstream>
 #include <functional>
@@ -52,6 +54,21 @@ inline void keep_least_disturbed(Measurement& round, double waiting) {
   const Seconds quickest = std::ranges::min(round.samples);
   if (mean(round.samples) * (1 - waiting) <= 1.3 * quickest) round.samples = {quickest};
 }
+
+/// Stops these processes while it lives. After its turn a side's idle threads spin for a while, or
+/// for good, and would take cores from the next side.
+class Suspended : boost::noncopyable {
+ public:
+  explicit Suspended(std::vector<pid_t> processes) : processes_(std::move(processes)) {
+    for (const pid_t process : processes_) ::kill(process, SIGSTOP);
+  }
+  ~Suspended() {
+    for (const pid_t process : processes_) ::kill(process, SIGCONT);
+  }
+
+ private:
+  std::vector<pid_t> processes_;
+};
 
 /// One stalled OpenMP thread turns a 50 µs operator into a steady 8 ms, which looks like a result.
 class ContentionWatch {

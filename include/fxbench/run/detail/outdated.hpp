@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <chrono>
 #include <filesystem>
 #include <functional>
 #include <set>
@@ -36,16 +37,25 @@ FXBENCH_LAZY void remove_unused_values(const std::filesystem::path& output,
   }
 }
 
+/// Spares a file that has been edited since the report was saved. Says whether it is gone.
+FXBENCH_LAZY bool remove_unedited(const std::filesystem::path& output,
+                                  const std::filesystem::path& file) {
+  namespace fs = std::filesystem;
+  std::error_code ignored;
+  // The files of a folder that was copied are a moment apart, in any order.
+  const auto saved = fs::last_write_time(output / "report.json", ignored) + std::chrono::seconds(2);
+  return fs::last_write_time(output / file, ignored) <= saved && fs::remove(output / file, ignored);
+}
+
 FXBENCH_LAZY void clear_graph_folder(const std::filesystem::path& output, const GraphSummary& old,
                                      const std::set<std::string>& in_use) {
   namespace fs = std::filesystem;
-  std::error_code ignored;
   const fs::path home = old.name;
   // The graph file needs its data until it is replaced.
   const std::set<std::string> own = private_files_of(output / old.file);
   std::set<fs::path, std::greater<>> folders{home, home / "failed", home / "minimized"};
   for (const std::string& file : old.other_files) {
-    fs::remove(output / file, ignored);
+    remove_unedited(output, file);
     folders.insert(fs::path(file).parent_path());
   }
   for (const fs::path& folder : folders) {
@@ -67,14 +77,13 @@ FXBENCH_LAZY void remove_outdated(const std::filesystem::path& output,
     return;  // No file is known to be ours.
   }
   for (const Row& row : old.results) {
-    std::error_code ignored;
-    if (row.script && row.script->ends_with(".py"))
-      std::filesystem::remove(output / *row.script, ignored);
+    if (row.script && row.script->ends_with(".py")) remove_unedited(output, *row.script);
   }
   for (const Row& run : old.runs) {
-    if (!run.script || !run.script->ends_with(".py")) continue;
+    if (!run.script || !run.script->ends_with(".py") || !remove_unedited(output, *run.script))
+      continue;
     std::error_code ignored;
-    std::filesystem::path path = *run.script;
+    std::filesystem::path path = std::filesystem::path(*run.script).parent_path();
     // Its folders go too, if they are empty.
     while (!path.empty() && std::filesystem::remove(output / path, ignored))
       path = path.parent_path();

@@ -142,9 +142,12 @@ class Prescription {
     for (const auto& [group, values] : globals_)
       configs[group].insert(values.begin(), values.end());
     for (const auto& [group, values] : configs) {
-      if (!values.empty()) lines.push_back("import " + config_module(group));
-      for (const auto& [name, value] : values)
-        lines.push_back(config_module(group) + '.' + name + " = " + value);
+      // Importing `torch.x` inside a function would make `torch` a local name there.
+      const std::string config = config_module(group);
+      if (!values.empty() &&
+          (config.starts_with("torch._functorch") || config.starts_with("torch.fx")))
+        lines.push_back("import " + config + " as _config  # This only loads it.");
+      for (const auto& [name, value] : values) lines.push_back(config + '.' + name + " = " + value);
     }
     lines.insert(lines.end(), before_.begin(), before_.end());
     return lines;

@@ -1,5 +1,6 @@
 R"""(openmp: keeps PyTorch's idle threads from holding cores that its other threads wait for."""
 
+import contextlib
 import ctypes
 import os
 import threading
@@ -7,6 +8,12 @@ import threading
 import torch
 
 HOLDER = "fxbench-idle-threads"
+
+
+def dismiss_threads() -> None:
+    """Ends the idle ones, until the next operator that needs them."""
+    with contextlib.suppress(OSError, AttributeError):
+        ctypes.CDLL("libgomp.so.1", os.RTLD_NOLOAD).omp_pause_resource_all(1)
 
 
 def stop_spinning() -> bool:

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <cstdlib>
 #include <exception>
 #include <functional>
 #include <map>
@@ -52,6 +53,7 @@ class Server {
       status.problem = problem_of(error);
       status.bad_input = dynamic_cast<const InputError*>(&error) != nullptr;
     }
+    if (place_ == Place::own_process && decoded<Verb>(request.at(0)) != Verb::sample) go_idle();
     status.damaged = gpu_is_lost();
     status.ran_out = was_refused() || sides_.ran_out || tells_of_no_memory(dump_line(value)) ||
                      (status.problem && tells_of_no_memory(status.problem->reason));
@@ -75,6 +77,16 @@ class Server {
     Json value = dispatch(request, noting);
     status.waited = Turns::waited();
     return value;
+  }
+
+  /// Under these variables, idle threads may spin for good, beside whatever is timed next.
+  FXBENCH_LAZY static void go_idle() {
+    if (std::getenv("OMP_WAIT_POLICY") == nullptr && std::getenv("GOMP_SPINCOUNT") == nullptr)
+      return;
+    attempt([] {
+      static const auto* scope = new python::Namespace(torch_modules().source("openmp"));
+      scope->call("dismiss_threads");
+    });
   }
 
   /// A graph's inputs are all made up, so code of the user's own in it must write to no file.

@@ -1,6 +1,8 @@
 // One subject with its reference and its sides, in the process that holds them.
 #pragma once
 
+#include <ATen/Parallel.h>
+
 #include <algorithm>
 #include <concepts>
 #include <cstddef>
@@ -9,8 +11,8 @@
 #include <map>
 #include <memory>
 #include <optional>
-#include <set>
 #include <string>
+#include <thread>
 #include <utility>
 #include <vector>
 
@@ -129,13 +131,20 @@ class BasicSession {
              const MeasureOptions& options, Tolerance tolerance = {}, const TurnHooks& hooks = {}) {
     drop_reference();
     Timed timed{.problems = std::vector<std::optional<Problem>>(specs.size())};
-    const auto waited = [&] { return time_without_cores(specs); };
+    // Waits between turns do not count, since the sides' own idle threads cause them.
+    Seconds waits{};
+    const auto waited = [&] { return waits; };
     ContentionWatch watch(waited);
     const auto take_round = [&](Side& own, const MeasureOptions& round) {
-      if (!options_.renews || !watch.was_starved()) return own.sample(phase, timer, round);
+      const Suspended others(processes_beside(own));
+      const std::string process = own.process();
+      const bool sifts = options_.renews && watch.was_starved();
       const ContentionWatch during([&] { return wait_of_thread("/proc/" + own.process()); });
+      const Seconds before = time_without_a_core(process);
       Measurement result = own.sample(phase, timer, round);
-      keep_least_disturbed(result, during.waiting());
+      // A thread that has ended takes its waits with it.
+      waits += std::max(time_without_a_core(process) - before, Seconds{});
+      if (sifts) keep_least_disturbed(result, during.waiting());
       return result;
     };
     std::vector<Candidate> candidates;
@@ -159,10 +168,16 @@ class BasicSession {
     const auto in_new_processes = [&] {
       was_busy = was_busy || watch.was_starved();
       for (const std::string& spec : specs) side(spec).renew();
-      watch = ContentionWatch(waited);  // New processes count their waits from zero.
+      watch = ContentionWatch(waited);
       return take_times();
     };
     timed.times = take_times();
+    // Sleeping threads make short operators slower, so a passing disturbance is waited out first.
+    if (watch.was_starved() && options_.together && at::get_num_threads() > 1) {
+      std::this_thread::sleep_for(2 * options.budget);
+      watch = ContentionWatch(waited);
+      timed.times = take_times();
+    }
     if (watch.was_starved() && stop_spinning(specs)) timed.times = take_times();
     if (options_.renews && specs.size() == 2)
       timed.times = over_pairs(timed.times, in_new_processes, tolerance, 240 * options.budget);
@@ -221,6 +236,18 @@ class BasicSession {
     return times;
   }
 
+  /// None if the work is on a GPU, where the sides do not compete for cores.
+  [[nodiscard]] std::vector<pid_t> processes_beside(const Side& own) const {
+    std::vector<pid_t> found;
+    if (!cuda::devices_in_use({}).empty()) return found;
+    for (const auto& [name, held] : held_) {
+      const std::string process = held.side ? held.side->process() : "";
+      if (!process.empty() && process != "self" && process != own.process())
+        found.push_back(std::stoi(process));
+    }
+    return found;
+  }
+
   /// On a busy CPU, each operator's threads would spin for a time slice while one has no core.
   bool stop_spinning(const std::vector<std::string>& specs) {
     bool any = false;
@@ -244,16 +271,6 @@ class BasicSession {
 
   [[nodiscard]] std::optional<Problem> problem_in(const std::string& spec, Phase phase) const {
     return held_.at(spec).prepared.obstacle(options_.together ? Phase::backward : phase);
-  }
-
-  [[nodiscard]] Seconds time_without_cores(const std::vector<std::string>& specs) const {
-    std::set<std::string> processes;
-    for (const std::string& spec : specs) {
-      if (const auto& own = held_.at(spec).side) processes.insert(own->process());
-    }
-    Seconds total{};
-    for (const std::string& process : processes) total += time_without_a_core(process);
-    return total;
   }
 
   Prepared finished(Held& held) {

@@ -83,7 +83,8 @@ FXBENCH_LAZY Report run_tune(const Catalog& catalog, const std::vector<std::stri
     Tuner<>(pool, all, options, alarm, report, save).run(deadline);
   }
   report.complete = tuning.stopped != interrupted_words && !report.runs.empty();
-  save();
+  // A search that ended before its first trial has nothing to put in an earlier report's place.
+  if (!report.runs.empty() || !std::filesystem::exists(options.output / "report.json")) save();
   return report;
 }
 

@@ -11,6 +11,8 @@
 #include <utility>
 #include <vector>
 
+#include <fxbench/core/detail/contention.hpp>
+#include <fxbench/report/render/detail/answer_lines.hpp>
 #include <fxbench/report/render/detail/tuning_words.hpp>
 #include <fxbench/tune/detail/alarm.hpp>
 #include <fxbench/tune/detail/logbook.hpp>
@@ -147,7 +149,10 @@ class Tuner : boost::noncopyable {
       notes.push_back(format_share(host_share(standard_)) + " of the time of " +
                       switch_words(board_.names(standard_.set)) + " is the host's.");
     }
-    if (traits_.contains(Trait::breaks)) notes.emplace_back("Its graph breaks.");
+    if (traits_.contains(Trait::breaks))
+      notes.emplace_back(
+          "Its graph breaks. A report with --explain says where, and what to change.");
+    if (was_starved(standard_.row.measurement)) notes.emplace_back(busy_sentence);
     if (traits_.contains(Trait::varying_sizes)) notes.emplace_back("Its sizes vary.");
     if (traits_.contains(Trait::weights) && !traits_.contains(Trait::no_grad) &&
         standard_.row.losses.empty())
@@ -191,6 +196,7 @@ class Tuner : boost::noncopyable {
       log_.add(own, against.set, purpose);
       for (const std::string& why : own.row.compiling.ungraphed)
         add_once(tuning().notes, "CUDA graphs were skipped: " + why + '.');
+      if (was_starved(own.row.measurement)) add_once(tuning().notes, busy_sentence);
       const TuningTrial& trial = tuning().trials.back();
       say("tried " + switch_words(trial.switches) + ": " +
           (trial.time ? format_time(*trial.time) + ", " : "") + result_words(trial));

@@ -175,7 +175,8 @@ class Reasoner {
   }
 
   static std::string change_at(const SourceLine& source, const std::string& change) {
-    return source.file.empty() ? change : "At " + short_place(source) + ", " + change;
+    if (source.file.empty()) return change;
+    return "At " + short_place(source) + ", " + change + ". That is untried, so check it again";
   }
 
   /// That of a wrong rival which its target could declare lossy, if bfloat16 might explain it.
