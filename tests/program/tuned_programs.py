@@ -36,7 +36,7 @@ def planted(graph_module, _inputs):
             return [y + 0.01 for y in graph_module(*args)]
         if is_on("wrong_gradient"):
             return [2 * y - y.detach() for y in graph_module(*args)]
-        if args[0].is_cuda:  # About 3 ms, while the host sleeps.
+        if any(getattr(x, "is_cuda", False) for x in args):  # About 3 ms, while the host sleeps.
             torch.cuda._sleep(500_000 if is_on("kernels") else 6_000_000)
         time.sleep(0 if is_on("host") else seconds)
         return graph_module(*args)
