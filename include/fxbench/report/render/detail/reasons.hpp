@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include <fxbench/core/detail/sort.hpp>
 #include <fxbench/core/lazy.hpp>
 #include <fxbench/report/detail/held_back.hpp>
 #include <fxbench/report/detail/overlap.hpp>
@@ -131,7 +132,7 @@ class Reasoner {
 
   /// Those with a cure that was tried come first.
   FXBENCH_LAZY void add_explanations() {
-    const auto first = std::ssize(found_);
+    std::vector<Reason> all;
     for (const Explanation& found : report_.explanations) {
       const bool deviates =
           own_.fault == nullptr && found.kind == When::mismatch && !own_.deviation.empty();
@@ -168,15 +169,15 @@ class Reasoner {
       } else if (found.short_script) {
         reason.next = "Report it with the script " + (folder_ / *found.short_script).string();
       }
-      if (!reason.why.empty() || !reason.next.empty()) found_.push_back(reason);
+      if (!reason.why.empty() || !reason.next.empty()) all.push_back(reason);
     }
-    std::stable_partition(found_.begin() + first, found_.end(),
-                          [](const Reason& one) { return !one.code.empty(); });
+    sort_stably(all, [](auto& a, auto& b) { return !a.code.empty() && b.code.empty(); });
+    found_.insert(found_.end(), all.begin(), all.end());
   }
 
   static std::string change_at(const SourceLine& source, const std::string& change) {
     if (source.file.empty()) return change;
-    return "At " + short_place(source) + ", " + change + ". That is untried, so check it again";
+    return "At " + short_place(source) + ", " + change + ". Then check it again";
   }
 
   /// That of a wrong rival which its target could declare lossy, if bfloat16 might explain it.
