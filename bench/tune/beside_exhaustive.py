@@ -2,7 +2,7 @@
 
 For each model it must come within 5% of that search's best, in at most 15 compilations and 5
 minutes, and plain PyTorch must get the promised gain within 10%. It exits with 1 otherwise.
-A tuning that OUTPUT holds already is not made again.
+Tunings and searches that OUTPUT holds already are not made again.
 """
 
 import argparse
@@ -31,8 +31,8 @@ def tune(fxbench: str, model: str, folder: Path) -> dict[str, Any]:
     return tuning | {"seconds": float((folder / "seconds").read_text())}
 
 
-def meets_targets(model: str, found: dict[str, Any]) -> bool:
-    ratios = search(model, found)
+def meets_targets(model: str, found: dict[str, Any], output: Path) -> bool:
+    ratios = search(model, found, output / f"{model}-search.json")
     # The best of many flatters itself, so the leaders are timed again, in new processes.
     leaders = sorted(ratios, key=ratios.__getitem__)[:3]
     codes = [found["code"] or found["plain_code"], *(code_of(names, found) for names in leaders)]
@@ -66,7 +66,7 @@ def main() -> int:
             f" {found['compilations']} compilations in {found['seconds']:.0f} s",
             flush=True,
         )
-        missed |= not meets_targets(model, found | {"cache": str(cache)})
+        missed |= not meets_targets(model, found | {"cache": str(cache)}, options.output)
     return int(missed)
 
 

@@ -6,6 +6,8 @@ would take about 600 compilations for the five models, of a minute or more each.
 """
 
 import itertools
+import json
+from pathlib import Path
 from typing import Any
 
 from pasted import CORES, take_turns  # type: ignore[import-not-found]
@@ -62,11 +64,13 @@ def code_of(names: Names, tuning: dict[str, Any]) -> str:
     return "\n".join(["import torch._inductor.config", *(LINES[name] for name in names), *compiles])
 
 
-def search(model: str, tuning: dict[str, Any]) -> dict[Names, float]:
-    """Each combination's time over that of plain torch.compile."""
-    ratios: dict[Names, float] = {(): 1}
+def search(model: str, tuning: dict[str, Any], saved: Path) -> dict[Names, float]:
+    """Each combination's time over that of plain torch.compile. It goes on from those `saved`."""
+    known = json.loads(saved.read_text()) if saved.exists() else [((), 1)]
+    ratios: dict[Names, float] = {tuple(names): ratio for names, ratio in known}
 
-    def time_all(sets: list[Names]) -> None:
+    def time_all(wanted: list[Names]) -> None:
+        sets = [names for names in wanted if names not in ratios]
         for first in range(0, len(sets), CORES):
             some = sets[first : first + CORES]
             codes = [code_of(names, tuning) for names in some]
@@ -74,8 +78,10 @@ def search(model: str, tuning: dict[str, Any]) -> dict[Names, float]:
             for names, own in zip(some, times, strict=True):
                 ratios[names] = own / plain
                 print(f"  {plain / own:.2f} {' + '.join(names)}", flush=True)
+            saved.write_text(json.dumps(list(ratios.items())))
 
-    time_all(combinations(QUICK[model]))
-    best = min(ratios, key=ratios.__getitem__)
+    quick = combinations(QUICK[model])
+    time_all(quick)
+    best = min([(), *quick], key=ratios.__getitem__)
     time_all([best + names for names in [*combinations(SLOW), ("cpp_wrapper",)]])
     return ratios

@@ -37,6 +37,12 @@ struct Contender {
                       found->ratio < 1 - rtol));
   }
 
+  /// It loses too little to matter. A loss that is sure matters from half of the tolerance.
+  [[nodiscard]] bool is_level(double rtol) const {
+    const std::optional<Comparison>& found = row.comparison;
+    return ok() && found && found->ratio < 1 + rtol && found->ratio_low < 1 + rtol / 2;
+  }
+
   [[nodiscard]] bool has_quicker_kernels(const Contender& other, double rtol) const {
     return ok() && kernel_time && other.kernel_time &&
            *kernel_time < *other.kernel_time * (1 - rtol);

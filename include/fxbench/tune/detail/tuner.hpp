@@ -340,9 +340,7 @@ class Tuner : boost::noncopyable {
       for (const std::size_t item : items) set.push_back(whole.set[item]);
       return set;
     };
-    const auto is_level = [&](const Contender& one) {
-      return one.ok() && one.verdict() != Verdict::slower && one.row.comparison->ratio < 1 + rtol();
-    };
+    const auto is_level = [&](const Contender& one) { return one.is_level(rtol()); };
     const Items fewest =
         chosen(experiments_.fewest_of(specimen_, whole.set.size(), [&](const Items& items) {
           return contest(chosen(items), whole, Purpose::drop, is_level);
