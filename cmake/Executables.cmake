@@ -31,8 +31,10 @@ if(NOT CMAKE_LINKER_TYPE AND NOT CMAKE_EXE_LINKER_FLAGS MATCHES "-fuse-ld")
   foreach(linker lld gold)
     check_linker_flag(CXX -fuse-ld=${linker} FXBENCH_HAS_${linker})
     if(FXBENCH_HAS_${linker})
-      add_link_options(-fuse-ld=${linker})
-      # Inductor's kernels get it too, since the usual one takes a third of their time to compile.
+      if(linker STREQUAL lld)  # gold warns of each of the interpreter's 600 hidden names.
+        add_link_options(-fuse-ld=lld)
+      endif()
+      # Inductor's kernels get either, since the usual one takes a third of their time to compile.
       find_program(FXBENCH_LD_${linker} ld.${linker})
       if(FXBENCH_LD_${linker})
         file(MAKE_DIRECTORY "${PROJECT_BINARY_DIR}/linker")

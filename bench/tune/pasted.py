@@ -50,7 +50,7 @@ def side(pipe: Connection, tuning: dict[str, Any], code: str, crowded: bool) -> 
     exec(after, scope)
 
     def once() -> float:
-        """The calls run back to back, as under the `wall` timer."""
+        """The calls run back to back, as in a loop that never waits for a result."""
         start = time.perf_counter()
         for args in 10 * built["calls"]:
             torch.compiler.cudagraph_mark_step_begin()

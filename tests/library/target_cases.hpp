@@ -244,4 +244,16 @@ TEST_CASE("a claim on speed compiles each side once") {
   CHECK(CountingSpec::compilations == 1);
 }
 
+TEST_CASE("tune keeps a switch whose gain is small but sure") {
+  const auto is_dropped = [](double ratio, double low, double high) {
+    detail::Contender without;
+    without.row.comparison = Comparison{ratio, low, high, Verdict::inconclusive};
+    return without.is_level(0.03);
+  };
+  CHECK(is_dropped(1.01, 1.005, 1.015));
+  CHECK(is_dropped(1.023, 0.99, 1.05));
+  CHECK_FALSE(is_dropped(1.023, 1.02, 1.031));
+  CHECK_FALSE(is_dropped(1.04, 0.99, 1.09));
+}
+
 }  // namespace target_cases

@@ -105,6 +105,7 @@ def test_nothing_helps_where_gains_are_luck_or_fail_a_later_part_of_the_check(tm
     assert "gradient" in trials(tuning, "wrong_gradient")[0]["reason"]
     assert "with other values" in trials(tuning, "stale")[0]["reason"]
     assert trials(tuning, "breaks")[0]["status"] == "failed", "the program's fullgraph holds"
+    assert done.text.count("Your switch") == 1 and "Your switch breaks failed" in done.text
     assert trials(tuning, "lucky")[0]["comparison"]["verdict"] == "faster"
     assert trials(tuning, "lucky", purpose="confirm")
 
@@ -235,6 +236,7 @@ def test_cuda_graphs_are_found_where_the_host_is_the_limit(tmp_path):
     tuning, _ = tune(tmp_path, "launches", "--device", "cuda", coarse=[], device="cuda")
     assert "cuda_graphs" in tuning["switches"] and tuning["verified"]
     assert "is the host's" in tuning["notes"][0]
+    assert tuning["peak_bytes"] >= 1 << 21 and "set aside" in tuning["conditions"][-1]
     assert not any({"cuda_graphs", "cpp_wrapper"} <= set(t["switches"]) for t in tuning["trials"])
 
 

@@ -152,3 +152,27 @@ def test_the_other_side_is_stopped_during_a_turn(tmp_path):
     done = report(tmp_path / "out", *words, cwd=tmp_path)
     assert [run["status"] for run in done.rows("runs", timer="wall")] == ["ok", "ok"]
     assert len(list(tmp_path.glob("*.alone"))) == 2
+
+
+NOTES_SPINNING = """
+import os, pathlib, torch
+
+def call(x):
+    others = [file.stem for file in pathlib.Path().glob("*.pid") if int(file.stem) != os.getpid()]
+    stats = [stat for pid in others for stat in pathlib.Path("/proc", pid).glob("task/*/stat")]
+    if others and all(stat.read_text().rpartition(") ")[2][0] != "R" for stat in stats):
+        open(f"{os.getpid()}.alone", "w").close()
+    return x.sin()
+
+def build():
+    open(f"{os.getpid()}.pid", "w").close()
+    torch.ones(1 << 20).sin()
+    return call, (torch.ones(1 << 20),)
+"""
+
+
+def test_threads_that_would_spin_for_good_are_gone_before_timing(tmp_path):
+    (tmp_path / "spins.py").write_text(NOTES_SPINNING)
+    words = "report", "spins.py:build", "-o", "out", "--specs=eager,again=eager", "--no-graphs"
+    fxbench(*words, "--budget=50ms", cwd=tmp_path, OMP_NUM_THREADS=2, OMP_WAIT_POLICY="active")
+    assert len(list(tmp_path.glob("*.alone"))) >= 2

@@ -91,6 +91,12 @@ def test_it_says_what_was_measured(answer, found, words):
     assert words in said and ("longer --budget" in said) == ("between" in words)
 
 
+def test_cuda_graphs_show_the_memory_that_they_set_aside(tmp_path):
+    graphed = compiled(0.01, compiling={"set_aside_bytes": 22 * MIB})
+    text = printed(tmp_path, with_runs(whole(0.02, peak_bytes=4 * MIB), graphed))
+    assert "Its CUDA graphs set aside 22.0 MiB against a peak of 4.00 MiB." in text
+
+
 def test_a_busy_machine_is_said_in_the_first_lines(tmp_path):
     runs = [whole(2), compiled(1, warnings=[BUSY])]
     assert "machine busy" in printed(tmp_path, with_runs(*runs)).splitlines()[1]

@@ -28,6 +28,8 @@ struct CompileFacts {
   double cached = 0;                       ///< The share of the graphs that Inductor's cache had.
   std::optional<Repetition> repetition{};  ///< In the largest graph that has one.
   std::vector<std::string> ungraphed{};    ///< Why CUDA graphs were skipped, where they were.
+  /// What its CUDA graphs hold for good, in whole segments. A call of theirs shows no peak.
+  std::optional<std::int64_t> set_aside_bytes{};
 
   bool operator==(const CompileFacts&) const = default;
 };

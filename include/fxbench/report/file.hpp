@@ -33,7 +33,8 @@ FXBENCH_DETAIL_FIELDS(fxbench::GraphSummary, name, hash, same_as, file, parent, 
                       other_files);
 FXBENCH_DETAIL_LATER_FIELDS(fxbench::GraphSummary, target, function, outgrown, sizes);
 FXBENCH_DETAIL_FIELDS(fxbench::Repetition, source, block, times, operators, all_operators);
-FXBENCH_DETAIL_FIELDS(fxbench::CompileFacts, start_up, cached, repetition, ungraphed);
+FXBENCH_DETAIL_FIELDS(fxbench::CompileFacts, start_up, cached, repetition, ungraphed,
+                      set_aside_bytes);
 FXBENCH_DETAIL_FIELDS(fxbench::HostPart, kind, time, count, source);
 FXBENCH_DETAIL_FIELDS(fxbench::HostAccount, time, kernels, parts);
 FXBENCH_DETAIL_FIELDS(fxbench::Versioned, name, version);

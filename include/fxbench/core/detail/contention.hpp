@@ -7,6 +7,7 @@
 #include <filesystem>
 #include <fstream>
 #include <functional>
+#include <optional>
 #include <string>
 #include <system_error>
 #include <utility>
@@ -94,6 +95,41 @@ class ContentionWatch {
   std::function<Seconds()> waited_;
   Seconds before_ = waited_();
   Seconds start_ = now();
+};
+
+/// Watches processes only during their turns, since their own idle threads cause the waits between.
+class TurnWatch : boost::noncopyable {
+ public:
+  /// With `sifts`, a turn keeps only its least disturbed sample once the CPU is seen to be busy.
+  explicit TurnWatch(bool sifts) : sifts_(sifts) {}
+
+  /// `side.process()` is its name in /proc. A side that has no process gets one during its turn.
+  template <class Side>
+  Measurement take(const Side& side, const std::function<Measurement()>& sample) {
+    const std::string process = side.process();
+    std::optional<ContentionWatch> caller;
+    if (sifts_ && is_busy())
+      caller.emplace([&] { return wait_of_thread("/proc/" + side.process()); });
+    const Seconds before = time_without_a_core(process);
+    Measurement result = sample();
+    // A thread that has ended takes its waits with it.
+    waits_ += std::max(time_without_a_core(process) - before, Seconds{});
+    if (caller) keep_least_disturbed(result, caller->waiting());
+    return result;
+  }
+
+  /// Since the last restart.
+  [[nodiscard]] bool is_busy() const { return watch_.was_starved(); }
+  void restart() { watch_ = started(); }
+
+ private:
+  ContentionWatch started() {
+    return ContentionWatch([this] { return waits_; });
+  }
+
+  bool sifts_;
+  Seconds waits_{};
+  ContentionWatch watch_ = started();
 };
 
 }  // namespace fxbench::detail

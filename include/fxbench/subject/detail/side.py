@@ -22,6 +22,7 @@ from ...torch.detail.compile_sites import CompileSites
 from ...torch.detail.dynamo import DynamoShare, graphs_run_by
 from ...torch.detail.events import Events
 from ...torch.detail.internals import Private
+from ...torch.detail.machine import bytes_set_aside
 from ...torch.detail.tampering import TorchFunctions
 from .checksum import checksum_of
 from .counterparts import find_counterparts, possible_constants, stand_in_for
@@ -403,7 +404,8 @@ class Side:
         traits["loaded"] = loaded_code()
         if compiles:
             traits |= {"graphs": self.graphs, "events": self.events.all(self.whole.file.home())}
-            traits["compiling"] = self.events.compile_facts()
+            set_aside = bytes_set_aside() if self.remarks.private_memory else None
+            traits["compiling"] = self.events.compile_facts() | {"set_aside_bytes": set_aside}
         return json.dumps(traits)
 
 

@@ -214,6 +214,8 @@ class TargetSide final : public Side {
 
   void take_traits(BuildStatus& build) {
     traits_ = record_from<TargetTraits>(instance_.host().text("side.traits()"));
+    // The pools of a shared process may be another side's.
+    if (process() == "self") traits_.compiling.set_aside_bytes.reset();
     build.compile_time = std::max(Seconds(traits_.seconds), build.compile_time.value_or(Seconds{}));
     build.graphs = traits_.graphs;
     build.losses = traits_.losses;

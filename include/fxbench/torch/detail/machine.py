@@ -24,6 +24,12 @@ def gpu_memory_figure(key: str) -> int:
     return sum(torch.cuda.memory_stats(gpu).get(key, 0) for gpu in gpus)
 
 
+def bytes_set_aside() -> int | None:
+    """In the allocator's private pools, which CUDA graphs work in."""
+    segments = torch.cuda.memory_snapshot() if torch.cuda.is_initialized() else []
+    return sum(one["total_size"] for one in segments if any(one["segment_pool_id"])) or None
+
+
 def compile_serially(serial: bool) -> None:
     config = Private.inductor_config
     config.compile_threads = 1 if serial else config.decide_compile_threads()

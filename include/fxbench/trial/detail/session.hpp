@@ -131,21 +131,10 @@ class BasicSession {
              const MeasureOptions& options, Tolerance tolerance = {}, const TurnHooks& hooks = {}) {
     drop_reference();
     Timed timed{.problems = std::vector<std::optional<Problem>>(specs.size())};
-    // Waits between turns do not count, since the sides' own idle threads cause them.
-    Seconds waits{};
-    const auto waited = [&] { return waits; };
-    ContentionWatch watch(waited);
+    TurnWatch watch(/*sifts=*/options_.renews);
     const auto take_round = [&](Side& own, const MeasureOptions& round) {
       const Suspended others(processes_beside(own));
-      const std::string process = own.process();
-      const bool sifts = options_.renews && watch.was_starved();
-      const ContentionWatch during([&] { return wait_of_thread("/proc/" + own.process()); });
-      const Seconds before = time_without_a_core(process);
-      Measurement result = own.sample(phase, timer, round);
-      // A thread that has ended takes its waits with it.
-      waits += std::max(time_without_a_core(process) - before, Seconds{});
-      if (sifts) keep_least_disturbed(result, during.waiting());
-      return result;
+      return watch.take(own, [&] { return own.sample(phase, timer, round); });
     };
     std::vector<Candidate> candidates;
     for (std::size_t i = 0; i < specs.size(); ++i) {
@@ -160,30 +149,7 @@ class BasicSession {
         return result;
       });
     }
-    const auto take_times = [&] {
-      if (subject_->is_crowded()) return one_by_one(candidates, options, tolerance);
-      return interleave(candidates, options, tolerance, now, patience(specs, options));
-    };
-    bool was_busy = false;
-    const auto in_new_processes = [&] {
-      was_busy = was_busy || watch.was_starved();
-      for (const std::string& spec : specs) side(spec).renew();
-      watch = ContentionWatch(waited);
-      return take_times();
-    };
-    timed.times = take_times();
-    // Sleeping threads make short operators slower, so a passing disturbance is waited out first.
-    if (watch.was_starved() && options_.together && at::get_num_threads() > 1) {
-      std::this_thread::sleep_for(2 * options.budget);
-      watch = ContentionWatch(waited);
-      timed.times = take_times();
-    }
-    if (watch.was_starved() && stop_spinning(specs)) timed.times = take_times();
-    if (options_.renews && specs.size() == 2)
-      timed.times = over_pairs(timed.times, in_new_processes, tolerance, 240 * options.budget);
-    std::vector<Measurement>& measurements = timed.times.measurements;
-    if (was_busy || watch.was_starved())
-      std::for_each(measurements.begin(), measurements.end(), ContentionWatch::warn);
+    timed.times = steady_times(specs, candidates, watch, options, tolerance);
     return timed;
   }
 
@@ -209,6 +175,36 @@ class BasicSession {
   static python::Entered enter(const std::optional<Source>& context) {
     if (!context) return {};
     return python::Entered(python::Namespace(*context).eval(context->call));
+  }
+
+  /// Takes them again where the CPU was busy, or where one pair of processes cannot decide.
+  Interleaved steady_times(const std::vector<std::string>& specs,
+                           const std::vector<Candidate>& candidates, TurnWatch& watch,
+                           const MeasureOptions& options, Tolerance tolerance) {
+    const auto take_times = [&] {
+      if (subject_->is_crowded()) return one_by_one(candidates, options, tolerance);
+      return interleave(candidates, options, tolerance, now, patience(specs, options));
+    };
+    bool was_busy = false;
+    const auto in_new_processes = [&] {
+      was_busy = was_busy || watch.is_busy();
+      for (const std::string& spec : specs) side(spec).renew();
+      watch.restart();
+      return take_times();
+    };
+    Interleaved times = take_times();
+    // Sleeping threads make short operators slower, so a passing disturbance is waited out first.
+    if (watch.is_busy() && options_.together && at::get_num_threads() > 1) {
+      std::this_thread::sleep_for(2 * options.budget);
+      watch.restart();
+      times = take_times();
+    }
+    if (watch.is_busy() && stop_spinning(specs)) times = take_times();
+    if (options_.renews && specs.size() == 2)
+      times = over_pairs(times, in_new_processes, tolerance, 240 * options.budget);
+    if (was_busy || watch.is_busy())
+      std::ranges::for_each(times.measurements, ContentionWatch::warn);
+    return times;
   }
 
   /// Half of what compiling took, since that was spent to get this very verdict.

@@ -7,7 +7,9 @@
 #include <optional>
 #include <string>
 
+#include <fxbench/core/detail/contention.hpp>
 #include <fxbench/report/detail/compile_cost.hpp>
+#include <fxbench/report/render/detail/answer_lines.hpp>
 #include <fxbench/report/tuning.hpp>
 #include <fxbench/tune/detail/contest.hpp>
 
@@ -47,10 +49,11 @@ class Logbook {
          .time = one.ok() ? std::optional(one.time()) : std::nullopt,
          .compile = compile,
          .cached = row.compiling.cached,
-         .peak_bytes = row.measurement.peak_bytes,
+         .peak_bytes = memory_of(row),
          .against = board_->names(against),
          .comparison = row.comparison,
          .ratio = one.ok() && has_plain_ ? std::optional(one.relative) : std::nullopt});
+    add_notes(one);
   }
 
   /// `winner` has been added.
@@ -63,7 +66,7 @@ class Logbook {
                  .time = winner.time(),
                  .compile = first_.at(winner.set).time,
                  .cached = first_.at(winner.set).cached,
-                 .peak_bytes = row.measurement.peak_bytes,
+                 .peak_bytes = memory_of(row),
                  .checked = row.checked,
                  .doubt = row.doubt,
                  .accuracy = row.accuracy};
@@ -71,6 +74,8 @@ class Logbook {
       if (const Switch& one = board_->at(place); !one.condition.empty())
         found.conditions.push_back("With " + one.name + ": " + one.condition);
     }
+    if (row.compiling.set_aside_bytes)
+      found.conditions.emplace_back("Its peak memory is what the CUDA graphs set aside for good.");
     if (has_plain_) found.ratio = winner.relative;
     if (!found.compile) return found;
     if (const std::optional<Seconds>& plain = first_.at({}).time; has_plain_ && plain)
@@ -84,6 +89,23 @@ class Logbook {
     std::optional<Seconds> time{};
     double cached = 0;
   };
+
+  void add_notes(const Contender& one) {
+    const Measurement& measurement = one.row.measurement;
+    for (const std::string& why : one.row.compiling.ungraphed)
+      add_once(tuning_->notes, "CUDA graphs were skipped: " + why + '.');
+    if (was_starved(measurement)) add_once(tuning_->notes, busy_sentence);
+    // "Nothing helps" must not pass for a verdict on lines that were mistyped.
+    if (measurement.status == Status::failed && one.set.size() == 1 && board_->is_own(one.set[0])) {
+      add_once(tuning_->notes, "Your switch " + board_->at(one.set[0]).name +
+                                   " failed, so it was not timed: " + measurement.reason);
+    }
+  }
+
+  static std::optional<std::int64_t> memory_of(const Row& row) {
+    const std::optional<std::int64_t>& set_aside = row.compiling.set_aside_bytes;
+    return set_aside ? set_aside : row.measurement.peak_bytes;
+  }
 
   /// Empty if it saves nothing over one that takes `other` times as long as the standard.
   [[nodiscard]] std::optional<std::int64_t> calls_to_repay(Seconds cost, const Contender& winner,

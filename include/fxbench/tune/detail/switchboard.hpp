@@ -50,7 +50,9 @@ class Switchboard {
   static constexpr std::size_t eager = 0;
 
   Switchboard(const Gathered& all, const TuneOptions& options)
-      : as_written_(all.targets.at(0).as_written), all_{eager_switch()} {
+      : as_written_(all.targets.at(0).as_written),
+        own_(options.switches.size()),
+        all_{eager_switch()} {
     all_.insert(all_.end(), options.switches.begin(), options.switches.end());
     const PlannedRun& run = all.runs.at(0);
     const std::vector<std::string>& only = options.only;
@@ -71,6 +73,8 @@ class Switchboard {
   }
 
   [[nodiscard]] const Switch& at(std::size_t place) const { return all_.at(place); }
+
+  [[nodiscard]] bool is_own(std::size_t place) const { return place > eager && place <= own_; }
 
   [[nodiscard]] std::vector<std::string> names(const Items& set) const {
     std::vector<std::string> found;
@@ -148,6 +152,7 @@ class Switchboard {
   }
 
   bool as_written_;
+  std::size_t own_;  ///< How many the user gave. They come after eager.
   std::vector<Switch> all_;
 };
 

@@ -11,8 +11,6 @@
 #include <utility>
 #include <vector>
 
-#include <fxbench/core/detail/contention.hpp>
-#include <fxbench/report/render/detail/answer_lines.hpp>
 #include <fxbench/report/render/detail/tuning_words.hpp>
 #include <fxbench/tune/detail/alarm.hpp>
 #include <fxbench/tune/detail/logbook.hpp>
@@ -115,9 +113,9 @@ class Tuner : boost::noncopyable {
     }
     best_ = standard_ = plain.ok() ? plain : eager;
     traits_ = traits_of(*all_, plain.row.graphs ? plain.row.events : all_->targets[0].events);
+    add_notes();
     log_.begin(plain, eager);
     if (eager.gains(rtol())) leaders_.push_back(eager);
-    add_notes();
     publish();
   }
 
@@ -152,7 +150,6 @@ class Tuner : boost::noncopyable {
     if (traits_.contains(Trait::breaks))
       notes.emplace_back(
           "Its graph breaks. A report with --explain says where, and what to change.");
-    if (was_starved(standard_.row.measurement)) notes.emplace_back(busy_sentence);
     if (traits_.contains(Trait::varying_sizes)) notes.emplace_back("Its sizes vary.");
     if (traits_.contains(Trait::weights) && !traits_.contains(Trait::no_grad) &&
         standard_.row.losses.empty())
@@ -194,9 +191,6 @@ class Tuner : boost::noncopyable {
       require_check(own);
       if (own.ok()) own.relative = against.relative * own.row.comparison->ratio;
       log_.add(own, against.set, purpose);
-      for (const std::string& why : own.row.compiling.ungraphed)
-        add_once(tuning().notes, "CUDA graphs were skipped: " + why + '.');
-      if (was_starved(own.row.measurement)) add_once(tuning().notes, busy_sentence);
       const TuningTrial& trial = tuning().trials.back();
       say("tried " + switch_words(trial.switches) + ": " +
           (trial.time ? format_time(*trial.time) + ", " : "") + result_words(trial));
@@ -212,7 +206,7 @@ class Tuner : boost::noncopyable {
     std::vector<Contender> gainers;
     const auto heard = [&](const Contender& one) {
       if (!one.gains(rtol())) {
-        if (one.has_quicker_kernels(against, rtol())) held_back_.push_back(one);
+        if (one.has_quicker_kernels(against, rtol())) held_back_.push_back(one.set);
         return false;
       }
       gainers.push_back(one);
@@ -284,14 +278,16 @@ class Tuner : boost::noncopyable {
       }
       best = gainers[0];
       base = best.set;
-      for (Contender& one : std::exchange(held_back_, {})) gainers.push_back(std::move(one));
+      std::vector<Items> others(gainers.size());
+      std::ranges::transform(gainers, others.begin(), &Contender::set);
+      for (const Items& set : std::exchange(held_back_, {})) others.push_back(set);
       Items together = base;
-      for (const Contender& other : gainers) together = board_.joined(together, other.set);
+      for (const Items& other : others) together = board_.joined(together, other);
       for (const std::size_t place : together) tried_.insert(place);
       if (together != base) sets.push_back(together);
       pairs.clear();
-      for (const Contender& other : gainers) {
-        const Items pair = board_.joined(base, other.set);
+      for (const Items& other : others) {
+        const Items pair = board_.joined(base, other);
         if (pair != base && pair != together) pairs.push_back(pair);
       }
     }
@@ -383,8 +379,8 @@ class Tuner : boost::noncopyable {
   Contender standard_;                       ///< Plain torch.compile, or eager if that has a fault.
   Contender best_;                           ///< What the search builds on.
   std::set<std::size_t> tried_;
-  std::vector<Contender> leaders_;    ///< They gained once, and have not been refuted.
-  std::vector<Contender> held_back_;  ///< They saved kernel time, but the host was the limit.
+  std::vector<Contender> leaders_;  ///< They gained once, and have not been refuted.
+  std::vector<Items> held_back_;    ///< They saved kernel time, but the host was the limit.
   std::optional<Contender> winner_;
   std::optional<Advice> lossless_;  ///< Set once the search has gone on to lossy switches.
   double to_beat_ = 1;              ///< The `relative` of that.

@@ -62,7 +62,8 @@ FXBENCH_LAZY std::vector<AnswerLine> answer_lines(const Answer& answer) {
   }
   for (const SpecAnswer& one : specs) {
     std::vector<std::string> costs;
-    if (!one.memory.empty()) costs.push_back("Peak memory is " + one.memory + '.');
+    const char* memory_is = one.is_set_aside ? "Its CUDA graphs set aside " : "Peak memory is ";
+    if (!one.memory.empty()) costs.push_back(memory_is + one.memory + '.');
     if (!one.compiling.empty()) costs.push_back(as_sentence(one.compiling));
     // With many specs, each keeps to one line.
     const bool apart = specs.size() < 3 && !one.compiling.empty();

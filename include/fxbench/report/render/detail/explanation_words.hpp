@@ -92,8 +92,12 @@ FXBENCH_LAZY std::vector<Statement> statements_of(const Explanation& found) {
                                        "Inductor", "the spec's own compiler"});
   std::vector<Statement> all{
       {"Fault: " + found.description},
-      {"Stage: " + std::string(stages.at(static_cast<std::size_t>(found.stage))) + '.'},
-      {found.cause.empty() ? "No cause found." : "Cause: " + found.cause + '.'}};
+      {"Stage: " + std::string(stages.at(static_cast<std::size_t>(found.stage))) + '.'}};
+  if (!found.cause.empty()) {
+    all.push_back({"Cause: " + found.cause + '.'});
+  } else if (!found.verified && found.advice.empty()) {
+    all.push_back({"No cause found."});
+  }
   if (found.first_wrong)
     all.push_back({"Wrong values first show in " + operator_words(*found.first_wrong) + ", at ",
                    found.first_wrong->source});

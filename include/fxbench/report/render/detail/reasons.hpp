@@ -251,7 +251,8 @@ class Reasoner {
         target != nullptr && row.graphs > 0 && target->covered && *target->covered < nearly_all &&
         own_.speed() != Verdict::faster && !is_short())
       found_.push_back(
-          {"only " + format_share(*target->covered) + " of the call is inside graphs"});
+          {(*target->covered < 0.01 ? "under 1%" : "only " + format_share(*target->covered)) +
+           " of the call is inside graphs"});
     if (target != nullptr && has_event(*target, DynamoEvent::Kind::other_path) &&
         own_.speed() != Verdict::faster && !row.rival)
       found_.push_back({"the program takes another path while it is traced"});

@@ -43,6 +43,7 @@ struct SpecAnswer {
   std::string deviation{};  ///< The first difference that is no mismatch. `right` names it too.
   std::string faster{};
   std::string memory{};
+  bool is_set_aside = false;  ///< That memory is what its CUDA graphs hold.
   std::string compiling{};
   std::optional<Seconds> compile{};  ///< The time in `compiling`.
   std::optional<TimedPair> pair{};
@@ -280,9 +281,12 @@ class SpecAnswerer {
       }
       return most;
     };
-    const auto own = peak(found_.spec);
+    const auto set_aside = found_.timed->compiling.set_aside_bytes;
+    const auto own = set_aside ? set_aside : peak(found_.spec);
     const auto base = baseline() == found_.spec ? std::nullopt : peak(baseline());
-    if (own) found_.memory = format_bytes(*own) + (base ? " against " + format_bytes(*base) : "");
+    const char* against = set_aside ? " against a peak of " : " against ";
+    if (own) found_.memory = format_bytes(*own) + (base ? against + format_bytes(*base) : "");
+    found_.is_set_aside = set_aside.has_value();
     if (part_.has_run()) {
       found_.compiling = compile_words(*part_.whole, *found_.timed);
       if (!found_.compiling.empty()) found_.compile = found_.timed->compile_work();

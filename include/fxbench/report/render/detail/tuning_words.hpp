@@ -31,7 +31,7 @@ FXBENCH_LAZY std::string gain_words(const Tuning& tuning, const Advice& advice) 
   const Seconds time = advice.time.value_or(Seconds{});
   if (!advice.ratio || *advice.ratio <= 0)
     return "takes " + format_time(time) + " by " + tuning.timer;
-  return "is " + format_fixed(1 / *advice.ratio, 2) + " times faster than plain torch.compile (" +
+  return "is " + SpeedScale(*advice.ratio).words(*advice.ratio) + " than plain torch.compile (" +
          format_against(time, time / *advice.ratio) + " by " + tuning.timer + ')';
 }
 
@@ -142,11 +142,12 @@ FXBENCH_LAZY std::vector<std::pair<std::string, Table>> tuning_tables(const Tuni
     Table table(columns);
     for (const TuningTrial& trial : tuning.trials) {
       if (trial.lossy != lossy) continue;
+      const char* cache = trial.cached > 0 ? "warm, " : "";
       Table::Row row{switch_words(trial.switches),
                      std::string(to_string(trial.purpose)),
                      trial.time ? format_time(*trial.time) : "",
                      trial.ratio ? format_speedup(*trial.ratio) : "",
-                     trial.compile ? format_time(*trial.compile) : "",
+                     trial.compile ? cache + format_time(*trial.compile) : "",
                      trial.peak_bytes ? format_bytes(*trial.peak_bytes) : "",
                      trial.status == Status::ok ? std::string(to_string(trial.checked)) : ""};
       if (lossy) row.push_back(error_words(trial.accuracy));
