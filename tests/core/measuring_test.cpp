@@ -10,6 +10,7 @@
 #include <memory>
 #include <random>
 #include <string>
+#include <thread>
 #include <vector>
 
 #include <fxbench/core/detail/contention.hpp>
@@ -402,6 +403,11 @@ TEST_CASE("slow calls that waiting does not explain still count on a busy machin
   round.samples = {8ms, 4ms, 8ms};
   detail::keep_least_disturbed(round, 0.4);
   CHECK(round.samples == std::vector<Seconds>{4ms});
+}
+
+TEST_CASE("more threads than cores find the cores short, and none do not") {
+  CHECK(detail::are_cores_short(2 * static_cast<int>(std::thread::hardware_concurrency())));
+  CHECK_FALSE(detail::are_cores_short(0));
 }
 
 TEST_CASE("two disturbed pairs of processes do not decide the size of a change") {

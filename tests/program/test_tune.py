@@ -166,6 +166,14 @@ def test_a_rival_that_is_declared_lossy_gets_the_limits_of_its_type(tmp_path):
     assert "Under too_coarse, its error is 0.4%" in text and '"lossy": {"too_coarse":' in text
 
 
+@thorough
+def test_a_lossy_result_may_be_rounded_to_its_type(tmp_path):
+    done = report(tmp_path, f"{PROGRAMS}:rounded_at_the_end", "--specs=eager", *QUICK_WHOLE)
+    assert [(run["status"], run["checked"]) for run in done.rows("runs", spec="rounded")] == [
+        ("ok", "fully")
+    ]
+
+
 def test_a_search_that_tried_nothing_leaves_the_earlier_report(tmp_path):
     (tmp_path / "report.json").write_text("earlier")
     done = fxbench("tune", f"{PROGRAMS}:sleeps", "-o", tmp_path, "--overwrite", "--for=1ms")

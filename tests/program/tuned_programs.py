@@ -129,3 +129,17 @@ def rivals():
         "rivals": same | {"wrong": lambda x: in_bfloat16(x) * 1.1},
         "lossy": {"declared": torch.bfloat16, "too_coarse": torch.float16, "wrong": torch.bfloat16},
     }
+
+
+def rounded_at_the_end():
+    """Moving its inputs hardly moves its result, which is rounded once."""
+
+    def scores(x):
+        return (x / 100).log_softmax(-1)
+
+    return {
+        "callable": scores,
+        "calls": [(torch.randn(16, 40),)],
+        "rivals": {"rounded": lambda x: scores(x).bfloat16().float()},
+        "lossy": {"rounded": torch.bfloat16},
+    }

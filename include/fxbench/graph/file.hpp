@@ -29,7 +29,7 @@ inline void refuse_existing(const std::filesystem::path& path, Overwrite overwri
       std::filesystem::exists(std::filesystem::symlink_status(path, ignored))) {
     throw InputError(
         path.string() +
-        " exists already; choose another folder, or ask to --overwrite (Overwrite::yes)");
+        " exists already; choose another folder, or pass --overwrite (in C++, Overwrite::yes)");
   }
 }
 

@@ -116,7 +116,10 @@ class Leeway {
   void find_rounding(const Suspects& all) {
     if (all.empty()) return;
     const double roundoff = find_roundoff();
-    for (Suspect* suspect : all) suspect->figures.roundoff = roundoff;
+    for (Suspect* suspect : all) {
+      suspect->figures.roundoff = roundoff;
+      suspect->figures.declared = allowed_;
+    }
     // Integers that come from exact values have no rounding to be explained by.
     const bool rounds =
         seen_ ? seen_->rounded_steps || (!seen_->steps && seen_->roundoff > 0) : true;

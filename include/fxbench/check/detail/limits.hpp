@@ -38,6 +38,7 @@ struct Figures {
   double floor = 0;  ///< An error that passes in any case.
 
   double roundoff = 0;                   ///< Of the coarsest arithmetic in the program.
+  double declared = 0;                   ///< The roundoff of a side that is declared lossy.
   std::optional<Difference> own{};       ///< Eager against float64.
   std::optional<Distance> to_exact{};    ///< The judged side against float64.
   std::optional<Distance> moved{};       ///< What inputs or results rounded otherwise do to eager.
@@ -102,6 +103,10 @@ inline Distance rounding_limit(const Figures& figures) {
   const Distance moved = figures.moved.value_or(Distance{});
   widen(limit, figures.own ? larger_of(moved, figures.own->error) : moved, discrete);
   if (discrete) return limit;
+  if (const double t = relative_tolerance(figures.declared); t > 0) {
+    const Distance size = figures.size();
+    limit = larger_of(limit, {t * size.rms, 2 * t * size.max, t * size.rms});
+  }
   if (!figures.own) {
     const double t = plausible_rounding(figures);
     const Distance size = figures.size();

@@ -7,6 +7,7 @@
 #include <filesystem>
 #include <fstream>
 #include <functional>
+#include <future>
 #include <optional>
 #include <string>
 #include <system_error>
@@ -74,6 +75,8 @@ class Suspended : boost::noncopyable {
 /// One stalled OpenMP thread turns a 50 µs operator into a steady 8 ms, which looks like a result.
 class ContentionWatch {
  public:
+  static constexpr double starving = 0.2;  ///< A share of the time.
+
   /// `waited` adds up the waits of the threads that are watched.
   explicit ContentionWatch(std::function<Seconds()> waited = [] { return time_without_a_core(); })
       : waited_(std::move(waited)) {}
@@ -82,7 +85,7 @@ class ContentionWatch {
   [[nodiscard]] double waiting() const { return (waited_() - before_) / (now() - start_); }
 
   [[nodiscard]] bool was_starved() const {
-    return now() - start_ > Seconds{0.01} && waiting() > 0.2;
+    return now() - start_ > Seconds{0.01} && waiting() > starving;
   }
 
   static void warn(Measurement& measurement) {
@@ -96,6 +99,21 @@ class ContentionWatch {
   Seconds before_ = waited_();
   Seconds start_ = now();
 };
+
+/// Whether that many threads, which do nothing but run, have to wait for cores.
+inline bool are_cores_short(int threads) {
+  constexpr Seconds length{0.2};  // Two periods of a container's CPU quota.
+  const Seconds end = now() + length;
+  const auto spin = [end] {
+    while (now() < end) continue;
+    return wait_of_thread("/proc/thread-self");
+  };
+  std::vector<std::future<Seconds>> spinners(static_cast<std::size_t>(threads));
+  for (std::future<Seconds>& one : spinners) one = std::async(std::launch::async, spin);
+  Seconds waits{};
+  for (std::future<Seconds>& one : spinners) waits += one.get();
+  return waits > ContentionWatch::starving * length;
+}
 
 /// Watches processes only during their turns, since their own idle threads cause the waits between.
 class TurnWatch : boost::noncopyable {

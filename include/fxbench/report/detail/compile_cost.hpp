@@ -61,10 +61,12 @@ FXBENCH_LAZY std::string repetition_words(const Repetition& found) {
 }
 
 inline std::string repetition_advice(const Repetition& found) {
-  return found.block.empty()
-             ? "move the body of the loop at " + short_place(found.source) +
-                   " into a function, and compile only that"
-             : "call .compile() on each " + found.block + " in place of compiling the model";
+  const std::string change =
+      found.block.empty()
+          ? "move the body of the loop at " + short_place(found.source) +
+                " into a function, and compile only that"
+          : "call .compile() on each " + found.block + " in place of compiling the model";
+  return change + ". It may then run slower";
 }
 
 /// Whether a whole run's compile time deserves attention. A cache hides what a repetition costs

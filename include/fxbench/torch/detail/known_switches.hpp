@@ -57,13 +57,11 @@ FXBENCH_LAZY Switch autocast_switch(const std::string& dtype, double roundoff, b
       "model = in_" +
       dtype;
   needs.insert(needs.end(), {Trait::wrapped, Trait::float32, Trait::kernel_bound});
-  return {dtype,
-          {CompilerChange::Kind::wrapper, dtype, with_cache_tag(lines, dtype)},
-          needs,
-          "`model` becomes a function, so keep the module under another name for its weights.",
-          "autocast",
-          false,
-          roundoff};
+  return {
+      dtype,      {CompilerChange::Kind::wrapper, dtype, with_cache_tag(lines, dtype)},
+      needs,      "`model` becomes a function. If it was a module, keep that under another name.",
+      "autocast", false,
+      roundoff};
 }
 
 /// Those that gain most come first. `blocks_path` names the module that holds the blocks.

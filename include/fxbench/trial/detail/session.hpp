@@ -133,7 +133,7 @@ class BasicSession {
     Timed timed{.problems = std::vector<std::optional<Problem>>(specs.size())};
     TurnWatch watch(/*sifts=*/options_.renews);
     const auto take_round = [&](Side& own, const MeasureOptions& round) {
-      const Suspended others(processes_beside(own));
+      const Suspended others(processes_beside(own.process()));
       return watch.take(own, [&] { return own.sample(phase, timer, round); });
     };
     std::vector<Candidate> candidates;
@@ -185,24 +185,35 @@ class BasicSession {
       if (subject_->is_crowded()) return one_by_one(candidates, options, tolerance);
       return interleave(candidates, options, tolerance, now, patience(specs, options));
     };
-    bool was_busy = false;
-    const auto in_new_processes = [&] {
-      was_busy = was_busy || watch.is_busy();
-      for (const std::string& spec : specs) side(spec).renew();
-      watch.restart();
-      return take_times();
+    const int threads = options_.together ? at::get_num_threads() : 1;
+    // Threads that wake for a short turn often wait for each other's core, though others are free.
+    const auto is_busy = [&] {
+      if (!watch.is_busy() || threads == 1) return watch.is_busy();
+      const Suspended all(processes_beside("self"));
+      return are_cores_short(threads);
     };
     Interleaved times = take_times();
     // Sleeping threads make short operators slower, so a passing disturbance is waited out first.
-    if (watch.is_busy() && options_.together && at::get_num_threads() > 1) {
-      std::this_thread::sleep_for(2 * options.budget);
+    if (watch.is_busy() && threads > 1) {
+      if (is_busy()) std::this_thread::sleep_for(2 * options.budget);
       watch.restart();
       times = take_times();
     }
-    if (watch.is_busy() && stop_spinning(specs)) times = take_times();
+    bool was_busy = is_busy();
+    if (was_busy && stop_spinning(specs)) {
+      threads_sleep_ = true;
+      times = take_times();
+    }
+    const auto in_new_processes = [&] {
+      for (const std::string& spec : specs) side(spec).renew();
+      watch.restart();
+      Interleaved more = take_times();
+      was_busy = was_busy || is_busy();
+      return more;
+    };
     if (options_.renews && specs.size() == 2)
       times = over_pairs(times, in_new_processes, tolerance, 240 * options.budget);
-    if (was_busy || watch.is_busy())
+    if (was_busy || threads_sleep_)
       std::ranges::for_each(times.measurements, ContentionWatch::warn);
     return times;
   }
@@ -233,12 +244,12 @@ class BasicSession {
   }
 
   /// None if the work is on a GPU, where the sides do not compete for cores.
-  [[nodiscard]] std::vector<pid_t> processes_beside(const Side& own) const {
+  [[nodiscard]] std::vector<pid_t> processes_beside(const std::string& own) const {
     std::vector<pid_t> found;
     if (!cuda::devices_in_use({}).empty()) return found;
     for (const auto& [name, held] : held_) {
       const std::string process = held.side ? held.side->process() : "";
-      if (!process.empty() && process != "self" && process != own.process())
+      if (!process.empty() && process != "self" && process != own)
         found.push_back(std::stoi(process));
     }
     return found;
@@ -291,6 +302,7 @@ class BasicSession {
   std::optional<Reference<>> reference_;
   Loaded loaded_;
   std::map<std::string, Held> held_;
+  bool threads_sleep_ = false;  ///< That lasts, and lengthens later times too.
 };
 
 using Session = BasicSession<>;

@@ -78,7 +78,7 @@ class Logbook {
       found.conditions.emplace_back("Its peak memory is what the CUDA graphs set aside for good.");
     if (has_plain_) found.ratio = winner.relative;
     if (!found.compile) return found;
-    if (const std::optional<Seconds>& plain = first_.at({}).time; has_plain_ && plain)
+    if (const auto& [plain, cached] = first_.at({}); has_plain_ && plain && cached == found.cached)
       found.repaid_after = calls_to_repay(*found.compile - *plain, winner, 1);
     if (eager_) found.repaid_over_eager = calls_to_repay(*found.compile, winner, *eager_);
     return found;

@@ -150,7 +150,9 @@ class Tuner : boost::noncopyable {
     if (traits_.contains(Trait::breaks))
       notes.emplace_back(
           "Its graph breaks. A report with --explain says where, and what to change.");
-    if (traits_.contains(Trait::varying_sizes)) notes.emplace_back("Its sizes vary.");
+    if (traits_.contains(Trait::varying_sizes))
+      notes.emplace_back(
+          "The sizes of its inputs vary, so static and dynamic sizes are candidates.");
     if (traits_.contains(Trait::weights) && !traits_.contains(Trait::no_grad) &&
         standard_.row.losses.empty())
       notes.emplace_back("It runs with gradients on. If it is for inference, pass --no-grad.");

@@ -83,7 +83,7 @@ FXBENCH_LAZY void add_advice(std::vector<Statement>& all, const Tuning& tuning,
   all.push_back({is_comment ? "There is nothing to paste:"
                  : tuning.as_written
                      ? "Paste this at the top of the program, and keep its calls of torch.compile:"
-                     : "Paste this where the model is built:"});
+                     : "Paste this where `model`, the callable that the target returns, is made:"});
   all.push_back({.text = advice.code, .is_code = true});
   for (const std::string& condition : advice.conditions) all.push_back({condition});
   all.push_back({cost_words(tuning, advice)});
