@@ -26,7 +26,9 @@ def gpu_memory_figure(key: str) -> int:
 
 def bytes_set_aside() -> int | None:
     """In the allocator's private pools, which CUDA graphs work in."""
-    segments = torch.cuda.memory_snapshot() if torch.cuda.is_initialized() else []
+    if not torch.cuda.is_initialized() or torch.cuda.get_allocator_backend() != "native":
+        return None
+    segments = torch.cuda.memory_snapshot()
     return sum(one["total_size"] for one in segments if any(one["segment_pool_id"])) or None
 
 
