@@ -119,6 +119,36 @@ def test_just_inside_the_limits(save):
     assert analyze(save(b'[{"ph": "X", "a": ' + deep + b', "b": "' + long + b'"}]'))["events"] == 1
 
 
+@pytest.mark.parametrize(
+    "content",
+    [
+        TEXT,
+        gzip.compress(TEXT),
+        TEXT[:-40],
+        json.dumps(document(mm(kernel_flop=5), kernel("from_inductor"))).encode(),
+    ],
+    ids=["plain", "gzipped", "cut", "with_inductors_figures"],
+)
+def test_augmenting_replaces_no_other_trace(save, content):
+    other = save(content)
+    assert "holds a trace" in refusal("-a", save(TEXT), other)
+    assert other.read_bytes() == content
+
+
+def test_augmenting_replaces_its_own_result(save, tmp_path):
+    out = tmp_path / "out.json"
+    for name in ("first", "second"):
+        assert run("-a", save(document(mm(), kernel(name))), out).stderr == ""
+        assert list(by_name(analyze(out)["kernels"], "count")) == [name]
+
+
+@pytest.mark.parametrize("event", [mm(), kernel()], ids=["no_kernels", "no_shapes"])
+def test_augmenting_says_when_it_adds_nothing(save, tmp_path, event):
+    path, out = save(document(event)), tmp_path / "out.json"
+    assert "nothing was added" in run("-a", path, out).stderr
+    assert out.read_bytes() == path.read_bytes()
+
+
 def test_a_failed_write_leaves_the_old_file(save, tmp_path):
     def limit_file_size():
         signal.signal(signal.SIGXFSZ, signal.SIG_IGN)

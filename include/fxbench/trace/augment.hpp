@@ -10,14 +10,17 @@
 #include <filesystem>
 #include <string>
 #include <string_view>
+#include <system_error>
 #include <utility>
 #include <vector>
 
 #include <fxbench/core/error.hpp>
 #include <fxbench/trace/detail/input.hpp>
 #include <fxbench/trace/detail/output.hpp>
+#include <fxbench/trace/detail/reader.hpp>
 #include <fxbench/trace/detail/records.hpp>
 #include <fxbench/trace/detail/share.hpp>
+#include <fxbench/trace/detail/works.hpp>
 #include <fxbench/trace/options.hpp>
 
 namespace fxbench::trace {
@@ -134,6 +137,23 @@ inline void write_additions(const std::deque<Addition>& all, const Sites& sites,
   }
 }
 
+/// Whether the file holds a trace that `augment` did not write. No profiler gives kernels figures.
+inline bool is_unaugmented_trace(const std::filesystem::path& path) {
+  std::error_code absent;
+  if (!std::filesystem::is_regular_file(path, absent)) return false;
+  bool has_events = false;
+  try {
+    Reader reader(path);
+    while (const Event* event = reader.next()) {
+      if (carries_figures(*event) && category((*event)[Key::cat]) == Category::kernel) return false;
+      has_events = true;
+    }
+    return has_events;
+  } catch (const InputError&) {
+    return has_events;
+  }
+}
+
 inline std::vector<std::string> augment(const std::filesystem::path& input,
                                         const std::filesystem::path& output, const Options& options,
                                         const Tuning& tuning) {
@@ -142,7 +162,12 @@ inline std::vector<std::string> augment(const std::filesystem::path& input,
   if (records.document.damaged()) refuse_to_replace(input, output);
   Output file(output);
   Patcher patcher(input, records.document, file);
-  write_additions(additions(records, options), records.sites, patcher);
+  const std::deque<Addition> all = additions(records, options);
+  if (all.empty()) {
+    records.warnings.emplace_back(
+        "nothing was added: it needs GPU kernels of known operators, and record_shapes=True");
+  }
+  write_additions(all, records.sites, patcher);
   patcher.finish();
   file.commit();
   return std::move(records.warnings);

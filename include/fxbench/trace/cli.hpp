@@ -131,6 +131,12 @@ class Command {
       throw InputError("the last name after --combine is the output, and " + combine_.back() +
                        " holds a trace: name another file, or delete that one");
     }
+    // The same for `--augment_trace rank*.json` with two ranks.
+    if (!augment_.empty() && !fxbench::detail::is_same_file(augment_[0], augment_[1]) &&
+        is_unaugmented_trace(augment_[1])) {
+      throw InputError("the second name after --augment_trace is the output, and " + augment_[1] +
+                       " holds a trace: name another file, or delete that one");
+    }
     // `--html TRACE` is an easy slip, and must not cost the user a trace.
     const std::string extension = lower_case(std::filesystem::path(html_).extension().string());
     const auto is_page = [&](const Words& words, std::size_t i) {
