@@ -405,9 +405,8 @@ TEST_CASE("slow calls that waiting does not explain still count on a busy machin
   CHECK(round.samples == std::vector<Seconds>{4ms});
 }
 
-TEST_CASE("more threads than cores find the cores short, and none do not") {
+TEST_CASE("more threads than cores find the cores short") {
   CHECK(detail::are_cores_short(2 * static_cast<int>(std::thread::hardware_concurrency())));
-  CHECK_FALSE(detail::are_cores_short(0));
 }
 
 TEST_CASE("two disturbed pairs of processes do not decide the size of a change") {

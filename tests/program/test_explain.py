@@ -88,7 +88,8 @@ def test_a_real_bug_is_explained(tmp_path, name, when, stage, cause):
     shown = python(short)
     assert shown.returncode == 1 and ("are not close" in shown.stderr or when == "fails")
     if not cause:
-        assert not found["verified"] and "No cause found" in text and "Ruled out: Dynamo" in text
+        assert not found["verified"] and "No cause found" in text
+        assert "Ruled out as the only cause: Dynamo" in text
     elif when == "mismatch":
         assert found["verified"]
         done = pasted(tmp_path, BUGS, name, found["workaround"])

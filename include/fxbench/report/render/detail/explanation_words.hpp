@@ -120,7 +120,8 @@ FXBENCH_LAZY std::vector<Statement> statements_of(const Explanation& found) {
                                       : Statement{"To change: " + change + ". See ", source});
   }
   for (const CureTrial& trial : found.trials) all.push_back({trial_words(trial)});
-  if (!found.ruled_out.empty()) all.push_back({"Ruled out: " + join(found.ruled_out, "; ") + '.'});
+  if (!found.ruled_out.empty())
+    all.push_back({"Ruled out as the only cause: " + join(found.ruled_out, "; ") + '.'});
   if (!found.undecided.empty())
     all.push_back({"Cannot tell: " + join(found.undecided, "; ") + '.'});
   all.push_back({"The search took " + counted(found.compilations, "compilation") +

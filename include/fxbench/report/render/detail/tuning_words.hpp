@@ -142,7 +142,7 @@ FXBENCH_LAZY std::vector<std::pair<std::string, Table>> tuning_tables(const Tuni
     Table table(columns);
     for (const TuningTrial& trial : tuning.trials) {
       if (trial.lossy != lossy) continue;
-      const char* cache = trial.cached > 0 ? "warm, " : "";
+      const char* cache = trial.cached >= 1 ? "warm, " : trial.cached > 0 ? "partly warm, " : "";
       Table::Row row{switch_words(trial.switches),
                      std::string(to_string(trial.purpose)),
                      trial.time ? format_time(*trial.time) : "",
