@@ -424,6 +424,30 @@ TEST_CASE("two disturbed pairs of processes do not decide the size of a change")
   CHECK(found.ratio == Approx(1.1));
 }
 
+TEST_CASE("on a busy machine, the cores that a process keeps do not pass for a change") {
+  Noise noise;
+  Machine machine{[](std::size_t) { return Seconds(5ms); }};
+  bool is_busy = true;
+  const auto count_slower = [&](double scale) {
+    const auto luck = [&] { return noise.uniform() < 0.5 ? 1 : 1.4; };
+    const auto another = [&] {
+      Interleaved times = machine.race({luck(), scale * luck()}, {});
+      if (is_busy) std::ranges::for_each(times.measurements, detail::ContentionWatch::warn);
+      return times;
+    };
+    int found = 0;
+    for (int i = 0; i < 200; ++i) {
+      const Interleaved times = detail::over_pairs(another(), another, {}, 120s);
+      found += times.comparisons[1].value().verdict == Verdict::slower ? 1 : 0;
+    }
+    return found;
+  };
+  CHECK(count_slower(1) <= 2);
+  CHECK(count_slower(2) == 200);
+  is_busy = false;
+  CHECK(count_slower(1) > 30);
+}
+
 TEST_CASE("pairs of processes end with a failure, and when the time is up") {
   Machine machine{[](std::size_t) { return Seconds(5ms); }};
   int pairs = 0;

@@ -10,6 +10,7 @@
 #include <utility>
 #include <vector>
 
+#include <fxbench/core/detail/contention.hpp>
 #include <fxbench/core/interleave.hpp>
 #include <fxbench/core/lazy.hpp>
 #include <fxbench/core/statistics.hpp>
@@ -52,15 +53,19 @@ inline bool looks_changed(const Interleaved& times, Tolerance tolerance) {
 }
 
 /// A small difference in the `first` pair takes a second. More follow while it stays open, up to
-/// twenty, but none begins after `patience`. `another` times the two sides in new processes.
+/// twenty, but none begins after `patience`. On a busy CPU, any difference takes five at least.
+/// `another` times the two sides in new processes.
 FXBENCH_LAZY Interleaved over_pairs(Interleaved first, const std::function<Interleaved()>& another,
                                     Tolerance tolerance, Seconds patience,
                                     const std::function<Seconds()>& clock = now) {
   constexpr double plain = 1.3;  // Two processes of the same code are seldom a tenth apart.
   constexpr std::size_t most_pairs = 20;
+  // Under load, a process is up to 1.8 times slower for the cores that it happens to keep.
+  constexpr std::size_t fewest_when_busy = 5;
+  const auto is_busy = [](const Interleaved& pair) { return was_starved(pair.measurements[0]); };
   const auto found = first.comparisons[1];
   if (!found || !looks_changed(first, tolerance)) return first;
-  if (found->ratio_low > plain || found->ratio_high < 1 / plain) return first;
+  if ((found->ratio_low > plain || found->ratio_high < 1 / plain) && !is_busy(first)) return first;
   const Seconds deadline = clock() + patience;
   std::vector<Interleaved> pairs{std::move(first)};
   while (true) {
@@ -70,8 +75,9 @@ FXBENCH_LAZY Interleaved over_pairs(Interleaved first, const std::function<Inter
     // Two disturbed pairs can agree on the verdict, and both be far from the change's true size.
     const bool open =
         all.verdict == Verdict::inconclusive || all.ratio_high > plain * all.ratio_low;
-    if (!open || !looks_changed(times, tolerance)) return times;
-    if (pairs.size() == most_pairs || clock() >= deadline) return times;
+    if (!looks_changed(times, tolerance)) return times;
+    if (pairs.size() < fewest_when_busy && std::ranges::any_of(pairs, is_busy)) continue;
+    if (!open || pairs.size() == most_pairs || clock() >= deadline) return times;
   }
 }
 

@@ -204,18 +204,21 @@ class BasicSession {
       threads_sleep_ = true;
       times = take_times();
     }
+    const auto with_warning = [&](Interleaved taken) {
+      if (was_busy || threads_sleep_)
+        std::ranges::for_each(taken.measurements, ContentionWatch::warn);
+      return taken;
+    };
     const auto in_new_processes = [&] {
       for (const std::string& spec : specs) side(spec).renew();
       watch.restart();
       Interleaved more = take_times();
       was_busy = was_busy || is_busy();
-      return more;
+      return with_warning(std::move(more));
     };
     if (options_.renews && specs.size() == 2)
-      times = over_pairs(times, in_new_processes, tolerance, 240 * options.budget);
-    if (was_busy || threads_sleep_)
-      std::ranges::for_each(times.measurements, ContentionWatch::warn);
-    return times;
+      times = over_pairs(with_warning(times), in_new_processes, tolerance, 240 * options.budget);
+    return with_warning(std::move(times));
   }
 
   /// Half of what compiling took, since that was spent to get this very verdict.
