@@ -98,9 +98,8 @@ def test_a_report_explains_a_deviation_too(tmp_path):
     # So small a call is slower too, which must not hide the cure.
     [found] = done.rows("explanations", kind="mismatch")
     assert found["verified"] and "If that difference matters" in done.answer
-    *before, last = found["workaround"].splitlines()
-    lines = [f"{BUGS.read_text()}\nmodel, args = signed_minimum()", *before, f"compiled = {last}"]
-    same = "assert compiled(*args).signbit().equal(model(*args).signbit())"
+    lines = [BUGS.read_text(), "model, args = signed_minimum()\neager = model", found["workaround"]]
+    same = "assert model is not eager and model(*args).signbit().equal(eager(*args).signbit())"
     (script := tmp_path / "pasted.py").write_text("\n".join([*lines, same]))
     assert python(script).returncode == 0
 
@@ -111,10 +110,11 @@ def test_inductors_cache_can_be_the_cause(tmp_path):
     file = HERE / "whole/bugs.py"
     found, _ = explain(tmp_path, f"{file}:stale_float", "mismatch")
     assert found["verified"] and "fx_graph_cache" in found["workaround"]
-    build = f"{file.read_text()}\nbuilt = stale_float()\nmodel = built['callable']"
-    same = "for args in built['calls']: torch.testing.assert_close(compiled(*args), model(*args))"
-    for compiled, status in (("torch.compile(model)", 1), (found["workaround"], 0)):
-        (script := tmp_path / "pasted.py").write_text(f"{build}\ncompiled = {compiled}\n{same}")
+    build = f"{file.read_text()}\nbuilt = stale_float()\neager = model = built['callable']"
+    same = "for args in built['calls']: torch.testing.assert_close(model(*args), eager(*args))"
+    for lines, status in (("model = torch.compile(model)", 1), (found["workaround"], 0)):
+        checked = f"{build}\n{lines}\nassert model is not eager\n{same}"
+        (script := tmp_path / "pasted.py").write_text(checked)
         assert python(script, TORCHINDUCTOR_CACHE_DIR=tmp_path / "cache").returncode == status
 
 

@@ -29,16 +29,16 @@ def explain(folder, target, when, *options, spec="inductor", **more):
 
 def pasted(folder, file, name, workaround):
     """Runs the program with the lines that were printed, and compares it with eager."""
-    *before, last = workaround.splitlines()
-    lines = [*before, f"compiled = {last}"]
     script = folder / "pasted.py"
     script.write_text(
         textwrap.dedent(f"""\
             import runpy, torch
             model, args = runpy.run_path({str(file)!r})[{name!r}]()
+            eager = model
             """)
-        + "\n".join(lines)
-        + "\ntorch.testing.assert_close(compiled(*args), model(*args), equal_nan=True)\n"
+        + workaround
+        + "\nassert model is not eager"
+        + "\ntorch.testing.assert_close(model(*args), eager(*args), equal_nan=True)\n"
     )
     return python(script)
 

@@ -76,7 +76,7 @@ class Prescription {
                                   python_call("with_remedy", prelude_, dictionary(groups)));
   }
 
-  /// What `context` does, as lines to paste. They end with an expression, if any option changes.
+  /// What `context` does, as lines to paste.
   FXBENCH_LAZY [[nodiscard]] std::string text() const {
     Entries options = settings_.at(Setting::Group::inductor);
     // A backend's own patches would win over the config.
@@ -88,7 +88,7 @@ class Prescription {
       if (!options.contains(name))
         lines.push_back("# Keep your " + printable(name) + " among the options.");
     }
-    lines.push_back(site_.takes_options ? "torch.compile(model" + site_.arguments +
+    lines.push_back(site_.takes_options ? "model = torch.compile(model" + site_.arguments +
                                               ", options=" + dictionary(options) + ')'
                                         : "compile_fx(graph_module, inputs, config_patches=" +
                                               dictionary(options) + ")  # In your backend.");
