@@ -97,6 +97,20 @@ def test_cuda_graphs_show_the_memory_that_they_set_aside(tmp_path):
     assert "Its CUDA graphs set aside 22.0 MiB against a peak of 4.00 MiB." in text
 
 
+def test_all_recompilations_are_counted(answer):
+    events = [event("recompile", "a size", count=1), event("recompile", "a range", 21, count=1)]
+    said = answer(with_runs(whole(1), compiled(2, events=events)))
+    assert "2 recompilations, first of Net.forward (m.py:20)" in said
+
+
+def test_a_script_with_no_verdict_says_why_in_place_of_its_time(answer):
+    runs = whole(1), compiled(2, warnings=["too few steps came after its warm-up"])
+    content = with_runs(*runs, about={"steps": 3})
+    content["runs"][1].update(ratio=None, verdict=None)
+    said = answer(content)
+    assert "That is not known: too few steps" in said and "give it more --steps" in said
+
+
 def test_a_busy_machine_is_said_in_the_first_lines(tmp_path):
     runs = [whole(2), compiled(1, warnings=[BUSY])]
     assert "machine busy" in printed(tmp_path, with_runs(*runs)).splitlines()[1]
@@ -165,6 +179,7 @@ def test_a_suite_has_a_line_for_each_target_under_its_score(tmp_path):
     assert max(map(len, lines)) <= 160
     score, _, a, b, c, last = (" ".join(line.split()) for line in lines)
     assert score.startswith("inductor is right on 2 of 3 targets, and faster than eager on 33.3%.")
+    assert "Where it is right, its mean speed-up is 1.15x" in score
     assert a.startswith("a right, 2.00 times faster") and b.startswith("b right, 1.50 times slower")
     assert re.fullmatch("c fails é+…", c) and last.startswith("Next Begin with c")
 

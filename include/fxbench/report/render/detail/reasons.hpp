@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cstdint>
 #include <filesystem>
 #include <optional>
 #include <string>
@@ -67,6 +68,8 @@ class Reasoner {
     if (is_unsettled())
       return part_.is_script() ? "Give it more --steps, to settle the time"
                                : "Give it a longer --budget, to settle the time";
+    if (part_.is_script() && !own_.pair)
+      return "For a time, give it more --steps, or report on a function that makes one step";
     if (own_.tone != Tone::good) return unfinished_check_words;
     if (own_.spec == "eager") return "Nothing is left to do; add inductor to --specs to compile it";
     if (own_.speed() == Verdict::slower)
@@ -301,15 +304,8 @@ class Reasoner {
            "Leave it uncompiled, or give each compiled call more work"});
     }
     add_line();
-    for (const DynamoEvent& event : row.events) {
-      if (event.kind != DynamoEvent::Kind::recompile || own_.speed() == Verdict::faster ||
-          !holding_back(row.events).empty())
-        continue;
-      found_.push_back({"it has " + counted(event.count, "recompilation") +
-                        (event.function.empty() ? "" : " of " + event.function) +
-                        at_line(event.source)});
-      break;
-    }
+    if (own_.speed() != Verdict::faster && holding_back(row.events).empty())
+      add_recompilations(row.events);
     if (part_.has_run()) {
       if (const std::string overlap = overlap_remark(*part_.whole, row); !overlap.empty())
         found_.push_back({overlap});
@@ -317,6 +313,21 @@ class Reasoner {
     if (!has_why() && !found_no_cause_ && row.graphs > 0)
       found_.push_back(
           {"it is compiled into " + counted(*row.graphs, "graph") + ", with no break"});
+  }
+
+  FXBENCH_LAZY void add_recompilations(const std::vector<DynamoEvent>& events) {
+    const DynamoEvent* first = nullptr;
+    std::int64_t count = 0;
+    for (const DynamoEvent& event : events) {
+      if (event.kind != DynamoEvent::Kind::recompile) continue;
+      if (first == nullptr) first = &event;
+      count += event.count;
+    }
+    if (first == nullptr) return;
+    const std::string where =
+        (first->function.empty() ? "" : " of " + first->function) + at_line(first->source);
+    found_.push_back({"it has " + counted(count, "recompilation") +
+                      (count > first->count && !where.empty() ? ", first" : "") + where});
   }
 
   /// The one that loses most, or else takes longest. Without lines, the graph that loses most.
@@ -350,6 +361,8 @@ class Reasoner {
       }
     }
     if (top != nullptr) {
+      // A script's time is that of one step.
+      if (part_.is_script()) most.first /= static_cast<double>(part_.whole->run->target.steps);
       found_.push_back({join(top->operators, ", ") + " at " + short_place(top->source) +
                         (most.first > Seconds{} ? " loses " + format_time(most.first)
                                                 : " takes " + format_share(most.second / all) +

@@ -254,6 +254,9 @@ class SpecAnswerer {
     if (const auto& pair = found_.pair) {
       found_.faster = "It is " + speed_words(pair->comparison, part_.settings->tolerance, other) +
                       ": " + format_against(pair->time, pair->baseline) + what + other_timers();
+    } else if (const Measurement& own = any->measurement;
+               part_.is_script() && own.ok() && !own.warnings.empty()) {
+      found_.faster = "That is not known: " + join(own.warnings, "; ");
     } else if (part_.has_run()) {
       const Row* before = found_.before;
       found_.faster = (any->measurement.ok() ? "It takes " : "Its wrong result takes ") +

@@ -55,8 +55,9 @@ FXBENCH_LAZY std::vector<std::string> score_sentences(const Report& report) {
         (score.partly > 0 ? " (" + std::to_string(score.partly) + " checked only partly)" : ""));
     if (score.speedup) {
       words += ", and faster than " + report.settings.specs[0] + " on " +
-               format_share(score.faster.at(0).share) + ". Its mean speed-up is " +
-               format_ratio(*score.speedup) + 'x' +
+               format_share(score.faster.at(0).share) +
+               (score.correct < score.total ? ". Where it is right, its" : ". Its") +
+               " mean speed-up is " + format_ratio(*score.speedup) + 'x' +
                (score.timer == "wall" ? "" : " by " + score.timer);
     }
     words += '.';
