@@ -3,6 +3,7 @@
 import json
 import socket
 import sys
+import threading
 
 import pytest
 from support import HERE, QUICK_WHOLE, needs, python, refusal, report, thorough
@@ -159,6 +160,44 @@ def test_a_script_that_fails_or_makes_no_step_gets_a_message(tmp_path):
     failed = refusal("report", "--", LOOP, "--fails-at", 2, cwd=tmp_path)
     assert "loop.py raised ValueError: the data is bad" in failed
     assert "--step FUNCTION" in refusal("report", "--", SCRIPTS / "serving.py", cwd=tmp_path)
+
+
+def on_short_steps(folder, admitted):
+    """The report, and the steps that each run told the server of."""
+    steps = []
+
+    def serve(server):
+        for _ in range(4):
+            link = server.accept()[0]
+            if len(steps) == admitted:
+                link.close()
+                continue
+            link.sendall(b"!")
+            steps.append(link)
+
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        threading.Thread(target=serve, args=(server,), daemon=True).start()
+        done = on_script(folder, SCRIPTS / "short_steps.py", server.getsockname()[1], steps=13)
+    counts = []
+    for link in steps:
+        with link, link.makefile("rb") as told:
+            counts.append(len(told.read()))
+    return done, counts
+
+
+def test_short_steps_are_timed_without_the_checks_pauses(tmp_path):
+    done, steps = on_short_steps(tmp_path, admitted=4)
+    assert steps == [13] * 4
+    for run in done.rows("runs"):
+        assert len(run["samples_s"]) == 6 and min(run["samples_s"]) < 0.015
+    assert compiled_run(done)["checked"] == "fully" and compiled_run(done)["verdict"]
+
+
+@thorough
+def test_short_steps_that_cannot_be_timed_again_get_no_verdict(tmp_path):
+    done, _ = on_short_steps(tmp_path, admitted=2)
+    assert compiled_run(done)["checked"] == "fully" and not compiled_run(done)["verdict"]
+    assert "That is not known: the check slows its short steps" in done.answer
 
 
 def test_flags_that_do_not_fit_are_refused(tmp_path):

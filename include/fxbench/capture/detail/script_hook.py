@@ -129,7 +129,7 @@ class Hook:
         if self.recorder is None:
             with open(os.path.join(self.folder, "recorder"), encoding="utf-8") as file:
                 run(file.read(), "exec", globals())
-            self.recorder = globals()["ScriptSide" if self.role else "ScriptRecorder"](self)
+            self.recorder = globals()["recorder_class"](self)
         return self.recorder
 
     def compile_if_named(self, cls: Any) -> None:

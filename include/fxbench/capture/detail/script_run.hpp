@@ -51,7 +51,7 @@ class CtrlCWatch : boost::noncopyable {
 /// What makes a run of a script one side of a report.
 struct ScriptRole {
   std::string name{};
-  Source recorder{};  ///< It defines ScriptSide.
+  Source recorder{};  ///< Its call is the name of a ScriptSide class.
   bool is_silent = false;
   /// As in KeptProgram. It is given the run's own folder.
   std::function<void(const std::filesystem::path&)> confine{};
@@ -74,11 +74,14 @@ FXBENCH_LAZY void write_hook(const std::filesystem::path& folder, const CaptureO
   write_file(folder / "sitecustomize.py",
              "exec(compile(" + python_string(source_text(hook) + start) +
                  ", '<fxbench/capture/hook>', 'exec'), {'__name__': 'fxbench_script'})\n");
-  Source recorder = role.name.empty() ? capture_modules().source("script_recorder") : role.recorder;
+  Source recorder = role.name.empty()
+                        ? capture_modules().source("script_recorder", "ScriptRecorder")
+                        : role.recorder;
   std::erase_if(recorder.helpers, [&](const std::string& module) {
     return std::count(hook.helpers.begin(), hook.helpers.end(), module) > 0;
   });
-  write_file(folder / "recorder", "# fxbench/capture/joined:\n" + source_text(recorder));
+  write_file(folder / "recorder", "# fxbench/capture/joined:\n" + source_text(recorder) +
+                                      "\nrecorder_class = " + recorder.call);
 }
 
 struct ScriptOutcome {

@@ -36,6 +36,7 @@ inline const ModuleSet& subject_modules() {
 #include <fxbench/subject/detail/script_results.py>
 #include <fxbench/subject/detail/script_side.py>
 #include <fxbench/subject/detail/script_state.py>
+#include <fxbench/subject/detail/script_timing.py>
 #include <fxbench/subject/detail/script_updates.py>
 #include <fxbench/subject/detail/side.py>
 #include <fxbench/subject/detail/sketches.py>

@@ -53,12 +53,13 @@ class ScriptSide(ScriptRecorder):
         self.sites.original, self.sites.stack = hook.original_compile, self.watch
         self.updates = Updates(self.before_update, None if self.step_name else self.end_step)
 
+    def compiling_contexts(self) -> list[Any]:
+        return [safely_cached(), probing_once(), side_settings["context"]()]
+
     @contextlib.contextmanager
     def watching(self) -> Iterator[None]:
         contexts = [
-            safely_cached(),
-            probing_once(),
-            side_settings["context"](),
+            *self.compiling_contexts(),
             watching_losses(self.add_loss),
             *watching_loaders(self.add_wait),
         ]
@@ -215,7 +216,7 @@ class ScriptSide(ScriptRecorder):
         }
         if self.steps == 1 and self.role in ("own", "eager") and checkout_in_force():
             record |= self.updates.state.untrained()
-        if self.records and (record["compiled"] or len(self.graphs) > self.sent):
+        if self.records and (record["time"]["compiled"] or len(self.graphs) > self.sent):
             self.send()
         if self.events.given_up:  # While it is watched, Dynamo is asked about each call again.
             self.watch_on_events.close()

@@ -20,6 +20,7 @@ class Updates:
 
     def __init__(self, ready: Callable[[], None], ended: Callable[[], None] | None) -> None:
         self.ready, self.ended, self.keeps = ready, ended, True
+        self.takes = True  # Otherwise it only tells when a step has ended.
         self.state = ScriptState()
         self.expected: weakref.WeakSet[Any] = weakref.WeakSet()  # To take part in each step.
         self.gradients: dict[str, torch.Tensor] = {}
@@ -38,7 +39,7 @@ class Updates:
 
     def before_step(self, optimizer: Any, args: Any, kwargs: Any) -> Any:
         self.depth += 1
-        if self.depth > 1:
+        if self.depth > 1 or not self.takes:
             return None
         closure = args[1] if len(args) > 1 else kwargs.get("closure")
         take = torch.compiler.disable(self.take_gradients)

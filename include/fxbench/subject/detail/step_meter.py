@@ -54,16 +54,44 @@ class QuietProfile:
         return None
 
 
+def seconds_without_a_core() -> float:
+    """Of this thread. Zero if Linux does not say."""
+    with contextlib.suppress(OSError), open("/proc/thread-self/schedstat", "rb", 0) as file:
+        return int(file.read().split()[1]) / 1e9
+    return 0
+
+
+class StepClock:
+    """It starts when it is made."""
+
+    def __init__(self) -> None:
+        self.waited: float | None = None
+        self.frames = Private.counters["frames"]["total"]
+        self.starved = seconds_without_a_core()
+        self.start = time.perf_counter()
+
+    def add_wait(self, seconds: float) -> None:
+        self.waited = (self.waited or 0) + seconds
+
+    def stop(self) -> dict[str, Any]:
+        """A StepTime."""
+        finish_gpu()
+        return {
+            "seconds": time.perf_counter() - self.start,
+            "waited": self.waited,
+            "starved": seconds_without_a_core() - self.starved,
+            "compiled": Private.counters["frames"]["total"] != self.frames,
+        }
+
+
 class StepMeter:
     """It begins when it is made. With `profiles`, the host's peak is found, at the time's cost."""
 
     def __init__(self, profiles: bool = False) -> None:
-        self.waited: float | None = None
         self.batches: list[Any] = []
         self.losses: list[tuple[Any, Any]] = []  # Each with its scale.
         self.loss: Any = None  # Their sum, once it has finished.
         self.inputs: Any = None  # Of the first compiled call.
-        self.frames = Private.counters["frames"]["total"]
         self.profile: QuietProfile | None = None
         self.held: int | None = None
         if torch.cuda.is_initialized():
@@ -72,10 +100,10 @@ class StepMeter:
             self.held = torch.cuda.memory_allocated()
         elif profiles and not Private.is_profiling:
             self.profile = QuietProfile()
-        self.start = time.perf_counter()
+        self.clock = StepClock()
 
     def add_wait(self, seconds: float, batch: Any) -> None:
-        self.waited = (self.waited or 0) + seconds
+        self.clock.add_wait(seconds)
         self.batches.append(batch)
 
     def peak(self) -> int | None:
@@ -86,8 +114,7 @@ class StepMeter:
 
     def finish(self) -> dict[str, Any]:
         """A part of a StepRecord."""
-        finish_gpu()
-        record = {"seconds": time.perf_counter() - self.start, "peak": self.peak()}
+        record = {"time": self.clock.stop(), "peak": self.peak()}
         # With another scale, a scaler has skipped that update.
         kept = [loss / scale for loss, scale in self.losses if scale == self.losses[-1][1]]
         self.loss = sum(kept[1:], kept[0]).reshape(()) if kept else None
@@ -95,8 +122,7 @@ class StepMeter:
         inputs = (t for t in tensors_in({"": self.inputs}).values() if is_dense(t))
         firsts = (t.detach().flatten()[:16].real.double() for t in inputs if not t.requires_grad)
         return record | {
-            "waited": self.waited,
-            "compiled": Private.counters["frames"]["total"] != self.frames,
+            "threads": torch.get_num_threads(),
             "slowed": self.profile is not None,
             "loss": self.loss.item() if finite else None,
             "batch": digest_of(self.batches),

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include <fxbench/core/lazy.hpp>
+#include <fxbench/trial/detail/short_steps.hpp>
 #include <fxbench/trial/detail/step_rows.hpp>
 
 namespace fxbench::detail {
@@ -54,11 +55,22 @@ class Bystanders {
     });
   }
 
-  /// `rows` are the other version's in eager mode and this one's under the spec, as `step_rows`
-  /// gave them for `all`. Gives all four, each of this version with its change.
+  void end() {
+    for (Run& run : runs_) end(run);
+  }
+
+  /// Those that have not failed.
+  void add_to(std::vector<PastRun>& all) {
+    for (Run& run : runs_) {
+      if (!run.failure && !run.history.empty()) all.push_back({run.role, &run.history});
+    }
+  }
+
+  /// Once they have ended. `rows` are the other version's in eager mode and this one's under the
+  /// spec, as `step_rows` gave them for `all`. Gives all four, each of this version with its
+  /// change.
   FXBENCH_LAZY std::vector<Row> complete(std::vector<Row> rows, const StepHistories& all,
                                          Tolerance tolerance) {
-    for (Run& run : runs_) end(run);
     const auto& [other, plain] = runs_;
     const auto rows_of = [&](const StepHistory& base, const StepHistory& own, const Run& run) {
       return step_rows(plan_->spec.name, {base, own, apart_}, run.captured, {}, run.failure,

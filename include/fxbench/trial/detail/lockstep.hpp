@@ -12,6 +12,7 @@
 
 #include <fxbench/core/lazy.hpp>
 #include <fxbench/trial/detail/bystanders.hpp>
+#include <fxbench/trial/detail/short_steps.hpp>
 #include <fxbench/trial/detail/step_check.hpp>
 #include <fxbench/trial/detail/step_rows.hpp>
 
@@ -58,7 +59,7 @@ class Lockstep {
   /// On the host, finding the peak spoils a step's time. It is the first that should not compile.
   [[nodiscard]] std::optional<std::size_t> profiled_step() const {
     for (std::size_t i = 1; i < own_.size(); ++i) {
-      if (!own_[i].compiled) return i + 2;
+      if (!own_[i].time.compiled) return i + 2;
     }
     return std::nullopt;
   }
@@ -179,11 +180,38 @@ class Lockstep {
       check->doubt("in eager mode it ends after " + std::to_string(eager_.size()) + " steps");
     found.device = eager_.empty() ? "cpu" : eager_[0].device;
     found.steps = std::ssize(eager_);
-    found.rows = step_rows(plan_.spec.name, {eager_, own_, apart}, found.captured,
-                           check ? check->result() : Judgement{}, failure, tolerance_);
+    const Judgement judgement = check ? check->result() : Judgement{};
+    check.reset();
+    eager.reset();
+    if (bystanders_) bystanders_->end();
+    const std::string spoilt = failure ? "" : time_short_steps();
+    found.rows = step_rows(plan_.spec.name, {eager_, own_, apart}, found.captured, judgement,
+                           failure, tolerance_);
     if (bystanders_)
       found.rows = bystanders_->complete(found.rows, {eager_, own_, apart}, tolerance_);
+    const bool busy = was_busy({eager_, own_});
+    for (Row& row : found.rows) {
+      if (busy) ContentionWatch::warn(row.measurement);
+      if (spoilt.empty() || !row.measurement.ok()) continue;
+      row.measurement.warn(spoilt);
+      row.comparison = row.change = std::nullopt;
+    }
     return found;
+  }
+
+  /// Gives the reason, if their times stay spoilt.
+  FXBENCH_LAZY std::string time_short_steps() {
+    if (!has_short_steps({eager_, own_})) return "";
+    say_("its steps are short, so it runs again to time them without the check");
+    std::vector<PastRun> runs{{Role::own, &own_}, {Role::eager, &eager_}};
+    if (bystanders_) bystanders_->add_to(runs);
+    try {
+      time_again(plan_, runs, why_apart_.has_value());
+      return "";
+    } catch (const SideEnded& ended) {
+      return "the check slows its short steps, and a run without it failed: " +
+             std::string(ended.what());
+    }
   }
 
   static InputError refusal(const std::string& why) {

@@ -5,6 +5,7 @@
 #include <sys/un.h>
 #include <boost/core/noncopyable.hpp>
 
+#include <algorithm>
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
@@ -27,16 +28,29 @@
 
 namespace fxbench::detail {
 
+struct StepTime {
+  double seconds = 0;
+  std::optional<double> waited{};  ///< For a DataLoader, if it asked one.
+  double starved = 0;              ///< How long it was ready to run with no core free.
+  bool compiled = false;           ///< Dynamo was at work in this step.
+
+  /// Of this and another rank's.
+  void take_worse(const StepTime& other) {
+    seconds = std::max(seconds, other.seconds);
+    compiled = compiled || other.compiled;
+  }
+};
+
 /// What one rank says when it waits.
 struct StepRecord {
   std::int64_t rank = 0;
   std::int64_t ranks = 1;
   bool is_end = true;  ///< Otherwise it is about to make its first update, and says little.
-  double seconds = 0;
-  std::optional<double> waited{};  ///< For a DataLoader, if it asked one.
+  StepTime time{};
+  std::vector<StepTime> turn{};  ///< A run that is only timed says this, and its generators.
+  int threads = 1;
   std::optional<std::int64_t> peak{};
-  bool compiled = false;       ///< Dynamo was at work in this step.
-  bool slowed = false;         ///< By finding the peak, or by keeping results for the check.
+  bool slowed = false;  ///< By finding the peak, by keeping results for the check, or by a pause.
   double compile_seconds = 0;  ///< So far.
   CompileFacts compiling{};
   LoadedCode loaded{};  ///< In its first step.
@@ -57,10 +71,10 @@ struct StepRecord {
 
 }  // namespace fxbench::detail
 
-FXBENCH_DETAIL_FIELDS(fxbench::detail::StepRecord, rank, ranks, is_end, seconds, waited, peak,
-                      compiled, slowed, compile_seconds, loss, batch, inputs, generators, draws,
-                      began_apart, constants, frozen, roundoff, uncompared, device, notes,
-                      compiling, loaded);
+FXBENCH_DETAIL_FIELDS(fxbench::detail::StepTime, seconds, waited, starved, compiled);
+FXBENCH_DETAIL_FIELDS(fxbench::detail::StepRecord, rank, ranks, is_end, time, turn, threads, peak,
+                      slowed, compile_seconds, loss, batch, inputs, generators, draws, began_apart,
+                      constants, frozen, roundoff, uncompared, device, notes, compiling, loaded);
 
 namespace fxbench::detail {
 
@@ -73,6 +87,7 @@ struct ScriptPlan {
   AnySpec spec{};       ///< What applies where it calls torch.compile.
   bool layered = true;  ///< Try to give each run a private layer.
   std::optional<OtherVersion> other{};
+  std::int64_t turn = 0;  ///< If set, a run is only timed, and waits after that many steps.
 
   /// What a run in that role has in place of this version's files and Python.
   [[nodiscard]] OtherVersion version_for(Role role) const {
@@ -218,11 +233,14 @@ class ScriptSide : boost::noncopyable {
     const Source context = role_ == Role::twin ? plan.spec.eager_random.value()
                                                : Source{.call = "contextlib.nullcontext()"};
     const Source& compiler = plan.spec.callable_source.value();
-    Source source = subject_modules().source("script_side").include(compiler).include(context);
-    source.helpers.push_back("side_settings.update(step=" + python_string(plan.step) +
-                             ", jitter=" + python_value(Argument::real(jitter)) +
-                             ", compiler=lambda function: " + compiler.call +
-                             ", context=lambda: " + context.call + ')');
+    Source source = plan.turn > 0 ? subject_modules().source("script_timing", "TimedSide")
+                                  : subject_modules().source("script_side", "ScriptSide");
+    source.include(compiler).include(context);
+    source.helpers.push_back(
+        "side_settings.update(step=" + python_string(plan.step) +
+        ", steps=" + std::to_string(plan.steps) + ", turn=" + std::to_string(plan.turn) +
+        ", jitter=" + python_value(Argument::real(jitter)) +
+        ", compiler=lambda function: " + compiler.call + ", context=lambda: " + context.call + ')');
     return source;
   }
 

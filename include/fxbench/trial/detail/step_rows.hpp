@@ -6,10 +6,12 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <thread>
 #include <utility>
 #include <vector>
 
 #include <fxbench/check/detail/judgement.hpp>
+#include <fxbench/core/detail/contention.hpp>
 #include <fxbench/core/interleave.hpp>
 #include <fxbench/core/lazy.hpp>
 #include <fxbench/report/drift.hpp>
@@ -28,13 +30,13 @@ struct StepHistories {
 };
 
 inline constexpr std::size_t warm_up_steps = 2;
+inline constexpr std::size_t fewest_timed_steps = 3;  ///< For a verdict.
 
 inline void note_step(StepHistory& history, const ScriptSide& side) {
   StepRecord& step = history.emplace_back(side.records()[0]);
   for (const StepRecord& other : side.records()) {
-    step.seconds = std::max(step.seconds, other.seconds);
+    step.time.take_worse(other.time);
     step.peak = std::max(step.peak, other.peak);
-    step.compiled = step.compiled || other.compiled;
     step.slowed = step.slowed || other.slowed;
   }
 }
@@ -46,11 +48,25 @@ FXBENCH_LAZY std::vector<std::size_t> timed_steps(const StepHistories& all, bool
   const std::size_t count = std::min(own.size(), eager.size());
   std::vector<std::size_t> steps;
   for (std::size_t i = warm_up_steps; i < count; ++i) {
-    if (!own[i].compiled && !own[i].slowed && !eager[i].slowed) steps.push_back(i);
+    if (!own[i].time.compiled && !own[i].slowed && !eager[i].slowed) steps.push_back(i);
   }
   settled = !steps.empty();
   for (std::size_t i = count > 1 ? 1 : 0; i < count && !settled; ++i) steps.push_back(i);
   return steps;
+}
+
+/// Whether other work took their cores. The script's own loaders may have, so it asks the machine
+/// too, once the runs have ended.
+FXBENCH_LAZY bool was_busy(const StepHistories& all) {
+  bool settled = false;
+  double over = 0;
+  for (const std::size_t i : timed_steps(all, settled)) {
+    for (const StepTime& time : {all.eager[i].time, all.own[i].time})
+      over += time.starved - ContentionWatch::starving * time.seconds;
+  }
+  if (over <= 0) return false;
+  std::this_thread::sleep_for(Seconds{0.5});  // Killed processes still free their memory.
+  return are_cores_short(all.own[0].threads);
 }
 
 FXBENCH_LAZY Row row_of_steps(const std::string& name, const StepHistory& history,
@@ -59,15 +75,17 @@ FXBENCH_LAZY Row row_of_steps(const std::string& name, const StepHistory& histor
   double all = 0;
   std::optional<double> waited;
   for (const std::size_t i : steps) {
-    rounds.add({.timer = "wall", .samples = {Seconds(history[i].seconds)}, .kernel_time = false});
-    all += history[i].seconds;
-    if (history[i].waited) waited = waited.value_or(0) + *history[i].waited;
+    rounds.add(
+        {.timer = "wall", .samples = {Seconds(history[i].time.seconds)}, .kernel_time = false});
+    all += history[i].time.seconds;
+    if (history[i].time.waited) waited = waited.value_or(0) + *history[i].time.waited;
   }
   Measurement measured = steps.empty() ? Measurement::skipped("there is no step to compare")
                                        : rounds.finish(Stop::max_samples);
   measured.timer = "wall";
   for (std::size_t i = warm_up_steps; i < history.size(); ++i) {
-    if (!history[i].compiled) measured.peak_bytes = std::max(measured.peak_bytes, history[i].peak);
+    if (!history[i].time.compiled)
+      measured.peak_bytes = std::max(measured.peak_bytes, history[i].peak);
   }
   if (const auto& problem = build.forward_problem) {
     measured.status = problem->status;
@@ -80,7 +98,7 @@ FXBENCH_LAZY Row row_of_steps(const std::string& name, const StepHistory& histor
   if (waited && all > 0) row.data_share = *waited / all;
   for (std::size_t i = 0; i < history.size(); ++i) {
     row.losses.push_back(history[i].loss);
-    if (history[i].compiled && row.graphs)
+    if (history[i].time.compiled && row.graphs)
       row.compiled_at.push_back(static_cast<std::int64_t>(i + 1));
   }
   return row;
@@ -113,9 +131,8 @@ FXBENCH_LAZY std::vector<Row> step_rows(const std::string& spec, const StepHisto
   if (!all.own.empty()) own.compiling = all.own.back().compiling;
   const Measurement& eager = rows[0].measurement;
   if (!own.measurement.ok() || !eager.ok()) return rows;
-  if (steps.size() < (settled ? 3 : 8)) {
-    own.measurement.warn(
-        "too few steps came after its warm-up for a verdict; ask for more --steps");
+  if (steps.size() < (settled ? fewest_timed_steps : 8)) {
+    own.measurement.warn("too few steps came after its warm-up");
   } else if (all.apart) {
     own.comparison = compare_apart(eager, own.measurement, tolerance);
     own.measurement.warn("it was timed before eager, and not in turns with it");
@@ -124,7 +141,7 @@ FXBENCH_LAZY std::vector<Row> step_rows(const std::string& spec, const StepHisto
   }
   if (settled) return rows;
   const bool compiles = std::any_of(steps.begin(), steps.end(), [&](std::size_t i) {
-    return i >= warm_up_steps && all.own[i].compiled;
+    return i >= warm_up_steps && all.own[i].time.compiled;
   });
   own.measurement.warn(compiles ? "it was still compiling, so its time includes that"
                                 : "no step came after its warm-up that the check did not slow");
