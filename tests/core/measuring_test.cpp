@@ -448,6 +448,22 @@ TEST_CASE("on a busy machine, the cores that a process keeps do not pass for a c
   CHECK(count_slower(1) > 30);
 }
 
+TEST_CASE("pairs that stay open seldom suggest a change in the same code") {
+  Noise noise;
+  Machine machine{[](std::size_t) { return Seconds(5ms); }};
+  const auto another = [&] {
+    Interleaved times = machine.race({1, std::exp(0.2 * noise())}, {});
+    std::ranges::for_each(times.measurements, detail::ContentionWatch::warn);
+    return times;
+  };
+  int suggested = 0;
+  for (int i = 0; i < 400; ++i) {
+    const Comparison found = detail::over_pairs(another(), another, {}, 0s).comparisons[1].value();
+    suggested += found.verdict == Verdict::inconclusive && found.ratio_low > 1 ? 1 : 0;
+  }
+  CHECK(suggested <= 4);
+}
+
 TEST_CASE("pairs of processes end with a failure, and when the time is up") {
   Machine machine{[](std::size_t) { return Seconds(5ms); }};
   int pairs = 0;

@@ -19,8 +19,9 @@
 namespace fxbench::detail {
 
 /// The times of the most typical of two or more pairs. Its interval covers the noise within the
-/// pairs, or two standard errors of the spread between them if that is more.
-FXBENCH_LAZY Interleaved pooled(const std::vector<Interleaved>& pairs, Tolerance tolerance) {
+/// pairs, or that many standard errors of the spread between them if that is more.
+FXBENCH_LAZY Interleaved pooled(const std::vector<Interleaved>& pairs, Tolerance tolerance,
+                                double errors = 2) {
   std::vector<double> logs;
   double within = 0;
   for (const Interleaved& pair : pairs) {
@@ -32,7 +33,7 @@ FXBENCH_LAZY Interleaved pooled(const std::vector<Interleaved>& pairs, Tolerance
   double between = 0;
   for (const double own : logs) between = std::hypot(between, own - centre);
   const auto count = static_cast<double>(logs.size());
-  const double margin = std::max(within / count, 2 * between / std::sqrt(count * (count - 1)));
+  const double margin = std::max(within / count, errors * between / std::sqrt(count * (count - 1)));
   Interleaved times = *std::ranges::min_element(pairs, {}, [&](const Interleaved& pair) {
     return std::abs(std::log(pair.comparisons[1].value().ratio) - centre);
   });
@@ -77,7 +78,10 @@ FXBENCH_LAZY Interleaved over_pairs(Interleaved first, const std::function<Inter
         all.verdict == Verdict::inconclusive || all.ratio_high > plain * all.ratio_low;
     if (!looks_changed(times, tolerance)) return times;
     if (pairs.size() < fewest_when_busy && std::ranges::any_of(pairs, is_busy)) continue;
-    if (!open || pairs.size() == most_pairs || clock() >= deadline) return times;
+    if (!open) return times;
+    if (pairs.size() < most_pairs && clock() < deadline) continue;
+    // Two errors of a few pairs miss one time in ten, and would suggest a change that is not there.
+    return all.verdict == Verdict::inconclusive ? pooled(pairs, tolerance, 4) : times;
   }
 }
 

@@ -1,7 +1,6 @@
 R"""(script_timing: one process of a script that is only timed, with next to no bookkeeping."""
 
 import contextlib
-import time
 from collections.abc import Iterator
 from typing import Any
 
